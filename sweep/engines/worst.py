@@ -1,0 +1,102 @@
+"""The largest value of a smooth function of the true share, such as a rule's tail, over its whole range."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sweep.arrays import BoolArray, FloatArray, IntArray
+from sweep.definitions import BOUNDARY, Designs, Rule
+from sweep.engines.exact import integrate
+
+# Takes rows of a batch, ascending logits for each of them, and which of those are wanted.
+Function = Callable[[IntArray, FloatArray, BoolArray], FloatArray]
+
+_GOLDEN = 0.381966
+_FLAT = 1e-12  # A peak is climbed until its bracket can hide no more than about this.
+
+
+def scan_points(rule: Rule, designs: Designs, alpha: float) -> FloatArray:
+    """Logits close enough that every dip of the coverage shows at one of them: a row a design.
+
+    A measure is the rule smoothed by the law of log F. Rules vary on a scale of 1 in the logit, most
+    near 0, except at their breaks; there the scale is that law's standard deviation.
+    """
+    inner = 3 * np.sinh(np.linspace(-3.3, 3.3, 44 * rule.detail + 1))
+    points = np.broadcast_to(np.concatenate([[-BOUNDARY], inner, [BOUNDARY]]), (len(designs), len(inner) + 2))
+    if rule.breaks is None or rule.auxiliary:
+        return points
+    deviation = np.sqrt(2 / designs.nu1 + 2 / designs.nu2)[:, None, None]
+    near = rule.breaks(designs, alpha)[..., None] + deviation * np.linspace(-7, 7, 21)
+    # Rounded, so that the points of close breaks fall together and count once.
+    near = (np.round(near / deviation * 2) * deviation / 2).reshape(len(designs), -1)
+    return np.sort(np.hstack([points, near.clip(-BOUNDARY, BOUNDARY)]), axis=1)
+
+
+def peaks(function: Function, points: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
+    """The row, logit and value of both ends and every local maximum. A row that has a NaN gives NaNs."""
+    distinct = np.diff(points, axis=1, prepend=-np.inf) > 1e-9
+    values = function(np.arange(len(points)), points, distinct)
+    rows, x, y = np.nonzero(distinct)[0], points[distinct], values[distinct]
+    y[np.isin(rows, rows[np.isnan(y)])] = np.nan
+    end = (np.diff(rows, prepend=-1) != 0) | (np.diff(rows, append=-1) != 0)
+    top = np.flatnonzero(~end & (y > np.roll(y, 1)) & (y >= np.roll(y, -1)))
+    around = top + np.array([[-1], [0], [1]])
+    found, height = _climb(function, rows[top], x[around].clip(-60, 60), y[around])
+    return np.append(rows[end], rows[top]), np.append(x[end], found), np.append(y[end], height)
+
+
+def _climb(function: Function, rows: IntArray, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Narrows brackets x[0] < x[1] < x[2], highest in the middle, by parabolas and golden sections."""
+    for turn in range(80):
+        left, right = x[1] - x[0], x[2] - x[1]
+        rise, fall = (y[1] - y[0]) / left, (y[1] - y[2]) / right
+        hidden = np.maximum(rise * right, fall * left)  # What a concave curve can add to y[1].
+        live = np.flatnonzero((hidden > _FLAT) & (left + right > 1e-9))
+        if not len(live):
+            break
+        left, right, rise, fall = left[live], right[live], rise[live], fall[live]
+        wide = np.where(right > left, right, -left)
+        step = (rise * right - fall * left) / (2 * (rise + fall))
+        # Parabolas alone close in from one side. A step just past the top brings in the other.
+        least = np.minimum(np.sqrt(_FLAT / 4 * (left + right) / (rise + fall)), abs(wide) / 2)
+        lopsided = abs(wide) > 20 * np.minimum(left, right)
+        past = np.sign(wide) * np.clip(3 * abs(step), least, abs(wide) / 2)
+        step = np.where((abs(step) < least) | lopsided, past, step)
+        if turn % 6 == 5:
+            step = _GOLDEN * wide
+        trial = x[1, live] + step
+        value = function(rows[live], trial[:, None], np.ones((len(live), 1), bool))[:, 0]
+        better = ~(value <= y[1, live])
+        side = np.where((step > 0) == better, 0, 2)
+        x[side, live], y[side, live] = np.where(better, x[1, live], trial), np.where(better, y[1, live], value)
+        x[1, live], y[1, live] = np.where(better, trial, x[1, live]), np.where(better, value, y[1, live])
+    return x[1], y[1]
+
+
+def maximise(function: Function, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each row's largest value and its logit. An end wins over a peak that is higher only by rounding."""
+    rows, x, y = peaks(function, points)
+    merit = y + 1e-13 * (np.isin(x, points[:, [0, -1]]))
+    order = np.lexsort((merit, rows))  # NaN sorts last, so it spreads to its row.
+    best = order[np.diff(rows[order], append=-1) != 0]
+    return y[best], np.where(np.isnan(y[best]), np.nan, x[best])
+
+
+def tails(rule: Rule, designs: Designs, alpha: float, depth: int = 0) -> Function:
+    """A rule's tail, as a function to search."""
+
+    def function(rows: IntArray, logits: FloatArray, wanted: BoolArray) -> FloatArray:
+        return integrate([(rule, alpha)], designs[rows], logits, (), wanted[..., None], depth)[:, :, 0, 0]
+
+    return function
+
+
+def worst_tail(
+    rule: Rule, designs: Designs, alpha: float, within: tuple[float, float] = (0.0, np.inf), depth: int = 0
+) -> tuple[FloatArray, FloatArray]:
+    """Each design's largest tail over a range of ratios, ends included, and the ratio where it falls."""
+    ends = designs.logits(np.array(within))
+    points = scan_points(rule, designs, alpha).clip(ends[:, :1], ends[:, 1:])
+    tail, logit = maximise(tails(rule, designs, alpha, depth), points)
+    ratio = np.select([logit == ends[:, 0], logit == ends[:, 1]], within, designs.ratios(logit))
+    return tail, ratio

@@ -1,0 +1,1 @@
+"""Every method: its one definition, and the table that names it."""

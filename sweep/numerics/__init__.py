@@ -1,0 +1,1 @@
+"""Compiled building blocks. They know nothing of methods, specs or stores."""

@@ -1,0 +1,109 @@
+"""The law of √(A/k1)·T_k1 + √(C/k2)·T_k2, which covers the fiducial and Bayesian intervals.
+
+It is t_k times √((A/B + C/(1 − B))/k), with k = k1 + k2 and B ~ Beta(k1/2, k2/2), so its tail is one
+integral over B. With `mixed`, the law is Ghosh and Kim's: k2 is raised by 2 with probability
+A/k1, and otherwise k1 is.
+"""
+
+import math
+
+import numpy as np
+
+from sweep.arrays import FloatArray, IntArray
+from sweep.numerics.jit import kernel, reduction
+from sweep.numerics.logf import reach, spacing, weigh
+from sweep.numerics.student import in_widths, padded, tail_table, tails
+
+_SMALLEST = 1e-12  # Tails keep their relative accuracy down to here.
+
+
+@kernel
+def _lattice(k1: float, k2: float, alpha: float) -> FloatArray:
+    """Rows of weights, B and 1 − B that resolve a tail as small as alpha to about twelve digits."""
+    drop = 27 - math.log(alpha)
+    step = spacing(k1, k2, 1.65, 2.2, 9.0)
+    first, last = -int(reach(k2, k1, drop) / step), int(reach(k1, k2, drop) / step)
+    u = (first + np.arange(padded(last - first + 1))) * step
+    rows = np.empty((3, len(u)))
+    weigh(k1, k2, 0.0, 0.0, u, np.ones(len(u)), rows[0], rows[1])
+    total = rows[0].sum()
+    for j in range(len(u)):
+        odds = math.exp(min(max(u[j], -600.0), 600.0)) * k1 / k2
+        rows[0, j], rows[1, j], rows[2, j] = rows[0, j] / total, odds / (1 + odds), 1 / (1 + odds)
+    return rows
+
+
+@reduction
+def _moments(table: FloatArray, work: FloatArray, starts: IntArray, c: float) -> tuple[float, float, float]:
+    """The tail at c, c times its derivative, and c² times its second derivative."""
+    weight, scale, q, values, slopes, bends = work[0], work[1], work[2], work[3], work[4], work[5]
+    for j in range(len(q)):
+        q[j] = c * scale[j]
+    tails(table, q, starts, (values, slopes, bends))
+    value = first = second = 0.0
+    for j in range(len(q)):
+        widths = in_widths(q[j])
+        value += weight[j] * values[j]
+        first += weight[j] * widths * slopes[j]
+        second += weight[j] * widths * (widths * bends[j])
+    return value, first, 2 * second
+
+
+@kernel
+def _solve(table: FloatArray, work: FloatArray, starts: IntArray, alpha: float, c: float) -> float:
+    """Halley's method on log tail against log c, kept inside a bracket."""
+    low, high = 0.0, np.inf
+    for _ in range(200):
+        value, first, second = _moments(table, work, starts, c)
+        excess = math.log(value / alpha)
+        slope = first / value
+        bend = slope + second / value - slope * slope
+        step = -excess / slope / max(1 - excess * bend / (2 * slope * slope), 0.5)
+        if abs(step) < 5e-5:
+            return c * math.exp(step)
+        if excess > 0:
+            low = c
+        else:
+            high = c
+        c *= math.exp(min(max(step, -5.0), 5.0))
+        if not low < c < high:
+            c = high / 2 if low == 0 else low * 2 if high == np.inf else math.sqrt(low) * math.sqrt(high)
+    return np.nan
+
+
+@kernel
+def evaluate(
+    a: FloatArray, c: FloatArray, k1: FloatArray, k2: FloatArray, mixed: bool, q: FloatArray, alpha: FloatArray
+) -> FloatArray:
+    """Two rows. Where alpha is NaN: P(|X| > q) and the density at q. Elsewhere, in the first row: the
+    quantile with that tail, searched for from q. Neighbours with equal k1 and k2 share their set-up.
+    """
+    out = np.full((2, len(q)), np.nan)
+    table, rows = np.empty(0), np.empty((3, 0))
+    work, starts = np.empty((6, 0)), np.empty(0, np.int64)
+    table_df, made_for = 0.0, (0.0, 0.0, 0.0)
+    for i in range(len(q)):
+        if math.isnan(q[i] + a[i] + c[i]):
+            continue
+        df = k1[i] + k2[i] + 2 * mixed
+        if df != table_df:
+            table, table_df = tail_table(df), df
+        wanted = (k1[i], k2[i], _SMALLEST if math.isnan(alpha[i]) else alpha[i])
+        if wanted != made_for:
+            rows, made_for = _lattice(*wanted), wanted
+            work, starts = np.empty((6, rows.shape[1])), np.empty(rows.shape[1], np.int64)
+        left = right = 1.0
+        if mixed:
+            left, right = c[i] / k2[i] * (df - 2) / k1[i], a[i] / k1[i] * (df - 2) / k2[i]
+        mass, b, rest, own, other = rows[0], rows[1], rows[2], a[i] / df, c[i] / df
+        weight, scale = work[0], work[1]
+        for j in range(len(weight)):
+            weight[j] = mass[j] * (left * b[j] + right * rest[j])
+            scale[j] = math.sqrt(b[j] * rest[j] / (own * rest[j] + other * b[j]))
+        if math.isnan(alpha[i]):
+            at = min(max(q[i], 1e-100), 1e150)
+            value, first, _ = _moments(table, work, starts, at)
+            out[0, i], out[1, i] = min(value, 1.0), -first / at / 2
+        else:
+            out[0, i] = _solve(table, work, starts, alpha[i], q[i])
+    return out

@@ -1,0 +1,109 @@
+"""Trapezoid meshes in the logit of the observed share.
+
+Nodes lie on a lattice that depends on the step and the breaks alone, so a cell sees the same nodes
+whatever else is computed with it. Towards a break they crowd double-exponentially, which keeps the
+trapezoid rule's exponential convergence on each side (Takahasi and Mori, 1974).
+"""
+
+import math
+
+import numpy as np
+
+from sweep.arrays import FloatArray, IntArray
+from sweep.numerics.jit import kernel
+
+_CROWD = 3.6  # Nodes further into a break than this weigh less than 1e-16.
+_CROWD_STEP = 0.16
+
+
+@kernel
+def _softplus(t: float) -> float:
+    return max(t, 0.0) + math.log1p(math.exp(-abs(t)))
+
+
+@kernel
+def _segment(
+    a: float, b: float, low: float, high: float, step: float, fine: float, x: FloatArray, dx: FloatArray
+) -> int:
+    """Writes the nodes between breaks a and b that fall in [low, high], and returns their number."""
+    count = 0
+    if a == -np.inf and b == np.inf:
+        for j in range(math.ceil(low / step), math.floor(high / step) + 1):
+            x[count], dx[count] = j * step, step
+            count += 1
+        return count
+    dt = _CROWD_STEP * fine
+    scale = step / dt
+    span = (b - a) / scale
+    # A segment that is open to the left is the mirror image of one that is open to the right.
+    sign, origin = (1.0, a) if a > -np.inf else (-1.0, b)
+    near, far = sign * (low - origin) / scale, sign * (high - origin) / scale
+    first = math.ceil(max(min(near, far) - _CROWD, -_CROWD) / dt)
+    last = math.floor(min(max(near, far) + _CROWD, span + _CROWD) / dt)
+    for j in range(first, last + 1):
+        t = (j if sign > 0 else first + last - j) * dt
+        left, right = math.exp(-t), math.exp(t - span)
+        warped = t - left + right
+        node = origin + sign * scale * (_softplus(warped) - _softplus(warped - span))
+        if low <= node <= high:
+            slope = 1 / (1 + math.exp(-warped)) - 1 / (1 + math.exp(span - warped))
+            x[count], dx[count] = node, step * slope * (1 + left + right)
+            count += 1
+    return count
+
+
+@kernel
+def _spans(centres: FloatArray, window: FloatArray) -> FloatArray:
+    """The union of the windows around ascending centres, as rows of (low, high). NaN is no centre."""
+    out = np.empty((len(centres), 2))
+    count = 0
+    for centre in centres:
+        if math.isnan(centre):
+            continue
+        if count == 0 or centre + window[0] > out[count - 1, 1]:
+            out[count, 0] = centre + window[0]
+            count += 1
+        out[count - 1, 1] = centre + window[1]
+    return out[:count]
+
+
+@kernel
+def size_bound(centres: FloatArray, window: FloatArray, step: FloatArray, breaks: FloatArray, fine: float) -> int:
+    """At least the number of nodes that `build` makes from the same arguments."""
+    total = 0.0
+    for d in range(len(step)):
+        spans = _spans(centres[d], window[d])
+        for s in range(len(spans)):
+            total += (spans[s, 1] - spans[s, 0]) / step[d] + 2
+            if breaks.shape[1]:
+                pieces = 1
+                for point in breaks[d]:
+                    pieces += spans[s, 0] <= point <= spans[s, 1]
+                total += pieces * (2 * _CROWD / (_CROWD_STEP * fine) + 2)
+    return int(total)
+
+
+@kernel
+def build(
+    centres: FloatArray, window: FloatArray, step: FloatArray, breaks: FloatArray, fine: float
+) -> tuple[FloatArray, FloatArray, IntArray]:
+    """The nodes and weights of many designs, end to end, and the offset of each design in them.
+
+    Row d of `centres` and of `breaks` ascends; `breaks` is padded with inf. `fine` is the factor by
+    which `step` has been refined.
+    """
+    size = size_bound(centres, window, step, breaks, fine)
+    x, dx = np.empty(size), np.empty(size)
+    offsets = np.zeros(len(step) + 1, np.int64)
+    count = 0
+    for d in range(len(step)):
+        spans = _spans(centres[d], window[d])
+        for s in range(len(spans)):
+            low, high = spans[s, 0], spans[s, 1]
+            for k in range(breaks.shape[1] + 1):
+                a = breaks[d, k - 1] if k else -np.inf
+                b = breaks[d, k] if k < breaks.shape[1] else np.inf
+                if a < b and a <= high and low <= b:
+                    count += _segment(a, b, low, high, step[d], fine, x[count:], dx[count:])
+        offsets[d + 1] = count
+    return x[:count], dx[:count], offsets

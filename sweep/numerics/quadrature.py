@@ -1,0 +1,137 @@
+"""The exact engine's inner loops: tail, length and power on a mesh, each with a bound on its error.
+
+The trapezoid rule's error is the integrand's Fourier amplitude at one cycle per node. The amplitude at
+0.45 cycles per node can be read off the same nodes, and is larger: far larger for a smooth integrand,
+and about as large across a jump. A value is kept only if that amplitude is within tolerance.
+"""
+
+import math
+
+import numpy as np
+
+from sweep.arrays import BoolArray, FloatArray, IntArray
+from sweep.numerics.jit import kernel, reduction
+from sweep.numerics.logf import weigh
+from sweep.numerics.noncentral import mean_root, rejections
+from sweep.numerics.student import padded, tail_table, tails
+
+_PERIOD = 20
+_COS, _SIN = np.cos(0.9 * np.pi * np.arange(_PERIOD)), np.sin(0.9 * np.pi * np.arange(_PERIOD))
+
+
+@reduction
+def normalise(weight: FloatArray, real: FloatArray, imaginary: FloatArray, waves: FloatArray) -> None:
+    """Scales `weight` to sum to 1, and fills the two others with the weights that probe the error."""
+    total = 0.0
+    for j in range(len(weight)):
+        total += weight[j]
+    cos, sin = waves[0], waves[1]
+    for j in range(len(weight)):
+        weight[j] *= 1 / total
+        real[j], imaginary[j] = weight[j] * cos[j], weight[j] * sin[j]
+
+
+@kernel
+def make_waves(size: int) -> FloatArray:
+    """The cosine and sine that `normalise` takes."""
+    out = np.empty((2, size))
+    for j in range(size):
+        out[0, j], out[1, j] = _COS[j % _PERIOD], _SIN[j % _PERIOD]
+    return out
+
+
+@reduction
+def means_and_errors(
+    first: FloatArray, second: FloatArray, weight: FloatArray, real: FloatArray, imaginary: FloatArray
+) -> tuple[float, float, float, float]:
+    """The mean of `first` and the bound on its error, then the same of `second`."""
+    a = b = c = d = e = f = 0.0
+    for j in range(len(weight)):
+        a, b, c = a + first[j] * weight[j], b + first[j] * real[j], c + first[j] * imaginary[j]
+        d, e, f = d + second[j] * weight[j], e + second[j] * real[j], f + second[j] * imaginary[j]
+    return a, abs(b) + abs(c), d, abs(e) + abs(f)
+
+
+@kernel
+def tail_is_good(tail: float, error: float, slack: float) -> bool:
+    """Whether the error is within half of the promised 1e-10, and of the promised 1e-6 of the tail."""
+    return error <= min(5e-11 * slack, 5e-7 * max(tail, 1e-12))
+
+
+@kernel
+def length_is_good(length: float, error: float, slack: float) -> bool:
+    """Whether the error is within half of the promised 1e-9 of the length."""
+    return error <= 5e-10 * slack * length < np.inf
+
+
+@kernel
+def integrate(
+    nu: FloatArray,
+    logits: FloatArray,
+    centres: FloatArray,
+    window: FloatArray,
+    lost: float,
+    x: FloatArray,
+    dx: FloatArray,
+    offsets: IntArray,
+    multipliers: FloatArray,
+    slack: FloatArray,
+    shifts: FloatArray,
+    stretch: FloatArray,
+    todo: BoolArray,
+    out: FloatArray,
+) -> None:
+    """Fills the NaNs of out[design, ratio, curve] = (tail, length, power...) that meet their tolerance,
+    and clears `todo` where none is left.
+
+    Row k of `multipliers` is curve k's c at the nodes x. `lost` is the mass outside the window.
+    Power is that of the noncentralities shifts[design, ratio], at `stretch` times the threshold.
+    """
+    longest = padded(np.max(offsets[1:] - offsets[:-1]))
+    waves, scratch, starts = make_waves(longest), np.empty((7, longest)), np.empty(longest, np.int64)
+    table, table_df = np.empty(0), 0.0
+    for d in range(len(nu)):
+        df = nu[d, 0] + nu[d, 1]
+        if df != table_df:
+            table, table_df = tail_table(df), df
+        to_length = 2 * mean_root(df)
+        nodes = x[offsets[d] : offsets[d + 1]]
+        for r in range(logits.shape[1]):
+            centre = centres[d, r]
+            if math.isnan(centre):
+                continue
+            first = offsets[d] + np.searchsorted(nodes, centre + window[d, 0])
+            last = offsets[d] + np.searchsorted(nodes, centre + window[d, 1], side="right")
+            size, full = last - first, padded(last - first)
+            weight, real, imaginary = scratch[0, :full], scratch[1, :full], scratch[2, :full]
+            root, q, misses, hits = scratch[3, :size], scratch[4, :full], scratch[5, :full], scratch[6, :full]
+            weigh(nu[d, 0], nu[d, 1], logits[d, r], centre, x[first:last], dx[first:last], weight, root)
+            for j in range(size, full):
+                weight[j] = q[j] = 0.0
+            normalise(weight, real, imaginary, waves)
+            # The density falls at least as fast as e^(−|u|/2) beyond the window's ends.
+            below, above = 4 * weight[0] / dx[first], 4 * weight[size - 1] / dx[last - 1]
+            for k in range(len(multipliers)):
+                if not todo[d, r, k]:
+                    continue
+                for j in range(size):
+                    q[j] = multipliers[k, np.uint64(first + j)] * root[j]
+                tails(table, q, starts, (misses,))
+                if math.isnan(out[d, r, k, 0]):
+                    tail, error, mean, spread = means_and_errors(misses, q, weight, real, imaginary)
+                    spread += below * q[0] + above * q[size - 1]
+                    if not (tail_is_good(tail, error + lost, slack[k]) and length_is_good(mean, spread, slack[k])):
+                        continue
+                    out[d, r, k, 0], out[d, r, k, 1] = min(tail, 1.0), mean * to_length
+                todo[d, r, k] = False
+                if shifts.shape[2] and stretch[d, r] != 1:
+                    q *= stretch[d, r]
+                    tails(table, q, starts, (misses,))
+                for e in range(shifts.shape[2]):
+                    if math.isnan(out[d, r, k, 2 + e]):
+                        rejections(df, shifts[d, r, e], q, misses, hits)
+                        power, error, _, _ = means_and_errors(hits, hits, weight, real, imaginary)
+                        if error <= 5e-10 * min(slack[k], 100.0):
+                            out[d, r, k, 2 + e] = min(power, 1.0)
+                        else:
+                            todo[d, r, k] = True

@@ -1,0 +1,160 @@
+"""Student's t at a few nanoseconds a value: piecewise polynomials for its tail and its quantile.
+
+Every probability here is two-sided.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+from scipy import special
+
+from sweep.arrays import FloatArray, IntArray
+from sweep.numerics.jit import inline, kernel
+from sweep.numerics.simd import quintics
+
+_BITS = 7  # Each octave of 1 + q has 2^7 pieces, which the float's leading bits index.
+_ONE = 1023 << 52
+_MANTISSA = (1 << 52) - 1
+_TERMS = 11
+
+
+def _economiser() -> FloatArray:
+    """Row k holds the near-best quintic for t^k on [−1/2, 1/2]."""
+    rows = np.zeros((_TERMS, 6))
+    for k in range(_TERMS):
+        series = Polynomial.basis(k).convert(kind=Chebyshev, domain=[-0.5, 0.5]).truncate(6)
+        coefficients = series.convert(kind=Polynomial).coef
+        rows[k, : len(coefficients)] = coefficients
+    return rows
+
+
+_ECONOMISER = _economiser()
+
+
+@inline
+def _locate(z: float) -> tuple[int, float]:
+    """The piece that holds z ≥ 1, and z's place in it, from −1/2 to 1/2."""
+    bits = np.float64(z).view(np.int64)
+    place = np.int64(((bits << _BITS) & _MANTISSA) | _ONE).view(np.float64) - 1.5
+    return np.int64(np.uint64(bits - _ONE) >> np.uint64(52 - _BITS)), place  # type: ignore[return-value]
+
+
+@inline
+def _start(piece: int) -> float:
+    return np.int64(_ONE + (piece << (52 - _BITS))).view(np.float64)
+
+
+@kernel
+def tail_table(df: float) -> FloatArray:
+    """Six coefficients a piece for P(|t| > q), down to 1e-24; a last piece of zeros covers the rest.
+
+    The density obeys (df + q²)f' = −(df + 1)qf, which gives its Taylor series on each piece.
+    Adding the pieces from the far end inwards keeps the digits of small tails.
+    """
+    pieces = _locate(1 + math.sqrt(df * math.expm1(min(110 / df, 690.0))))[0] + 1
+    table = np.zeros((pieces + 1, 6))
+    q = _start(pieces) - 1
+    beyond = math.exp(-(df + 1) / 2 * math.log1p(q * q / df) + math.log(1 / q + q / df))
+    for piece in range(pieces - 1, -1, -1):
+        width = _start(piece + 1) - _start(piece)
+        q = _start(piece) - 1 + width / 2
+        linear, square = q * width / (df + q * q), width * width / (df + q * q)
+        previous, term = 0.0, math.exp(math.log(width) - (df + 1) / 2 * math.log1p(q * q / df))
+        upper, lower, half = 0.0, 0.0, 1.0
+        for k in range(1, _TERMS):
+            integral = term * (1 / k)
+            half /= 2
+            upper += integral * half
+            lower += integral * (half if k % 2 else -half)
+            for i in range(6):
+                table[piece, i] -= integral * _ECONOMISER[k, i]
+            following = -((2 * k - 1 + df) * linear * term + (k - 1 + df) * square * previous) * (1 / k)
+            previous, term = term, following
+        table[piece, 0] += beyond + upper
+        beyond += upper + lower
+    flat = table.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] *= 1 / beyond
+    return flat
+
+
+@inline
+def padded(size: int) -> int:
+    """The length of the arrays that `tails` needs for this many values."""
+    return (size + 7) & ~7
+
+
+@inline
+def tails(table: FloatArray, q: FloatArray, starts: IntArray, outputs: tuple[FloatArray, ...]) -> None:
+    """Fills outputs[0] with P(|t| > q), and outputs[k] with its k-th Taylor coefficient in units of
+    a piece's width. `starts` is scratch space. The length of q is `padded`.
+    """
+    last, places = len(table) // 6 - 1, outputs[0]
+    for j in range(len(q)):
+        piece, places[j] = _locate(1 + q[j])
+        starts[j] = min(piece, last) * 6  # A negative or NaN q also lands on the last piece.
+    for j in range(0, len(q), 4):
+        quintics(table, starts, outputs, j)
+
+
+@inline
+def in_widths(q: float) -> float:
+    """q over the width of the piece that holds it."""
+    exponent = np.float64(1 + q).view(np.int64) & ~_MANTISSA
+    return q * np.int64(2 * _ONE + (_BITS << 52) - exponent).view(np.float64)
+
+
+@kernel
+def tail_and_density(table: FloatArray, q: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """P(|t| > q) and the density of |t|, at an array of q > 0."""
+    flat = np.ones(padded(q.size))
+    flat[: q.size] = q.ravel()
+    values, slopes = np.empty(len(flat)), np.empty(len(flat))
+    tails(table, flat, np.empty(len(flat), np.int64), (values, slopes))
+    for j in range(len(flat)):
+        slopes[j] *= -in_widths(flat[j]) / flat[j]
+    return values[: q.size].reshape(q.shape), slopes[: q.size].reshape(q.shape)
+
+
+_PIECES, _DEGREE = 64, 7
+
+
+@lru_cache(maxsize=1024)
+def _quantile_table(alpha: float) -> FloatArray:
+    """Polynomials in 1/df, on equal pieces of [0, 1], that interpolate the quantile."""
+    nodes = chebyshev.chebpts1(_DEGREE + 1)
+    inverse = (np.arange(_PIECES) + (nodes[:, None] + 1) / 2) / _PIECES
+    values = -special.stdtrit(1 / inverse, alpha / 2)
+    # Older SciPy stops its search at about eleven digits.
+    df, spread = 1 / inverse, values * values * inverse
+    density = np.exp(-(df + 1) / 2 * np.log1p(spread) - special.betaln(df / 2, 0.5)) * np.sqrt(inverse)
+    values += (special.stdtr(df, -values) - alpha / 2) / density
+    return np.ascontiguousarray(np.linalg.solve(np.vander(nodes), values).T)
+
+
+@kernel
+def _interpolate(table: FloatArray, df: FloatArray) -> FloatArray:
+    out = np.empty(len(df))
+    for i in range(len(df)):
+        scaled = _PIECES / df[i]
+        piece = np.uint64(scaled if scaled < _PIECES - 1 else _PIECES - 1)
+        place = 2 * (scaled - piece) - 1
+        value = 0.0
+        for k in range(_DEGREE + 1):
+            value = value * place + table[piece, k]
+        out[i] = value
+    return out
+
+
+def t_quantile(df: FloatArray, alpha: float | FloatArray) -> FloatArray:
+    """The q with P(|t_df| > q) = alpha, for a vector of df ≥ 1."""
+    if isinstance(alpha, float) and 1e-7 < alpha < 1:
+        return _interpolate(_quantile_table(alpha), df)
+    return -special.stdtrit(df, alpha / 2)
+
+
+def z_quantile(alpha: float | FloatArray) -> FloatArray:
+    """The z with P(|Z| > z) = alpha."""
+    return -special.ndtri(alpha / 2)

@@ -1,0 +1,43 @@
+"""The Behrens–Fisher problem: the difference of two means."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from sweep.arrays import BoolArray, FloatArray
+from sweep.definitions import Designs, Future
+from sweep.engines import exact, simulate, worst
+from sweep.methods.table import METHODS
+from sweep.problems.record import Problem
+
+
+def _integrate(
+    curves: Sequence[exact.Curve], designs: Designs, ratios: FloatArray, effects: Sequence[float], todo: BoolArray
+) -> FloatArray:
+    return exact.integrate(curves, designs, designs.logits(ratios), effects, todo)
+
+
+def _share(n1: Any, n2: Any, ratio: Any, future: Future) -> Any:
+    return 1 / (1 + (1 / n2 + 1 / future[1]) / (1 / n1 + 1 / future[0]) / ratio)
+
+
+PROBLEM = Problem(
+    name="difference-of-means",
+    title="the difference of two means",
+    methods=METHODS,
+    reference="hsu",
+    refuses=(),
+    meanings={
+        "n1": "size of the first sample",
+        "n2": "size of the second sample",
+        "ratio": "σ1²/σ2², the ratio of the two populations' variances",
+        "target": "δ = μ1 − μ2, or with `future`, the difference of the future samples' means",
+        "se": "√(σ1²/n1 + σ2²/n2), with 1/n + 1/m for 1/n under `future`",
+    },
+    ratio_label="variance ratio σ₁²/σ₂²",
+    integrate=_integrate,
+    worst=worst.worst_tail,
+    simulate=simulate.simulate,
+    share=_share,
+    observations=operator.add,
+)

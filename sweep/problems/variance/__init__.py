@@ -1,0 +1,35 @@
+"""Fisher's (1935, §III ii) second problem: the variance of a normally distributed set of means."""
+
+import operator
+from typing import Any
+
+from sweep.definitions import Future
+from sweep.problems.record import Problem
+from sweep.problems.variance import engines
+from sweep.problems.variance.methods import METHODS
+
+
+def _share(_n1: Any, n2: Any, ratio: Any, _future: Future) -> Any:
+    return 1 / (1 + 1 / (n2 * ratio))
+
+
+PROBLEM = Problem(
+    name="variance-of-means",
+    title="the variance of a set of means",
+    methods=METHODS,
+    reference="fiducial",
+    refuses=("effect", "future", "populations", "python"),
+    meanings={
+        "n1": "number of groups",
+        "n2": "observations in each group",
+        "ratio": "φ/θ, the between-group over the within-group variance",
+        "target": "φ, the between-group variance",
+        "se": "the standard deviation of the unbiased estimate of φ",
+    },
+    ratio_label="between / within variance",
+    integrate=engines.integrate,
+    worst=engines.worst_tail,
+    simulate=engines.simulate,
+    share=_share,
+    observations=operator.mul,
+)

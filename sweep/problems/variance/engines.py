@@ -1,0 +1,105 @@
+"""Exact and simulated coverage of intervals for the between-group variance.
+
+With τ = θ + nφ, log(a/b) is log(τ/θ) + log F, and (a + b)/(τ + θ) is g·χ²(ν)/ν with the same g as in
+the two-sample problem. So the mesh and the weights are that problem's, and given F, each limit
+misses with a χ²(ν) probability.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from sweep.arrays import BoolArray, FloatArray, IntArray
+from sweep.definitions import BOUNDARY, Designs, Limits
+from sweep.engines import tally
+from sweep.engines.exact import DEEPEST, Resolution
+from sweep.engines.simulate import Batch
+from sweep.engines.worst import maximise
+from sweep.numerics import logf, mesh, quadrature
+from sweep.populations import Normal
+from sweep.problems.variance.methods import Bounds
+
+
+def _deviation(logit: FloatArray, nu1: float, nu2: float) -> FloatArray:
+    """The standard deviation of a − b, over τ + θ."""
+    return np.sqrt(2 * special.expit(logit) ** 2 / nu1 + 2 * special.expit(-logit) ** 2 / nu2)
+
+
+def _curve(bounds: Bounds, k: float, n: float, alpha: float, ratios: FloatArray) -> FloatArray:
+    """(tail, length) at ascending ratios."""
+    nu1, nu2 = k - 1, k * (n - 1)
+    logits = np.minimum(np.log1p(n * ratios), BOUNDARY)
+    out = np.full((len(ratios), 2), np.nan)
+    for depth in range(DEEPEST + 1):
+        todo = np.flatnonzero(np.isnan(out[:, 0]))
+        if not len(todo):
+            break
+        at = Resolution.at(Designs.one(nu1 + 1, nu2 + 1), depth)
+        x, dx, _ = mesh.build(logits[todo][None], at.window, at.step, bounds.breaks(nu1, nu2, alpha)[None], at.fine)
+        low, high = bounds.function(x, nu1, nu2, alpha)
+        waves = quadrature.make_waves(len(x))
+        for r in todo:
+            logit = logits[r]
+            near = slice(*np.searchsorted(x, logit + at.window[0]))
+            weight, root, real, imaginary = np.empty((4, len(x[near])))
+            logf.weigh(nu1, nu2, logit, logit, x[near], dx[near], weight, root)
+            quadrature.normalise(weight, real, imaginary, waves)
+            misses = _misses(np.tanh(logit / 2) / root**2, low[near], high[near], (nu1 + nu2) / 2)
+            endless = bounds.endless and ratios[r] < np.inf
+            widths = root**2 * (1.0 if endless else high[near] - low[near])
+            tail, error, width, spread = quadrature.means_and_errors(misses, widths, weight, real, imaginary)
+            if quadrature.tail_is_good(tail, error + at.lost, 1.0) and quadrature.length_is_good(width, spread, 1.0):
+                out[r] = min(tail, 1.0), np.inf if endless else width / _deviation(logit, nu1, nu2)
+    return out
+
+
+def _misses(target: FloatArray, low: FloatArray, high: FloatArray, shape: float) -> FloatArray:
+    """The chance that χ²(ν)/ν times [low, high] leaves out the target."""
+    if not target.any():
+        return 1.0 * (low > 0)
+    with np.errstate(divide="ignore", over="ignore"):
+        return special.gammaincc(shape, shape * target / low) + special.gammainc(shape, shape * target / high)
+
+
+def integrate(
+    curves: Sequence[tuple[Bounds, float]], designs: Designs, ratios: FloatArray, _effects: Sequence[float], todo: BoolArray
+) -> FloatArray:
+    out = np.full((*todo.shape, 2), np.nan)
+    for d, k in np.argwhere(todo.any(axis=1)):
+        (bounds, alpha), wanted = curves[k], todo[d, :, k]
+        out[d, wanted, k] = _curve(bounds, designs.n1[d], designs.n2[d], alpha, ratios[wanted])
+    return out
+
+
+def worst_tail(bounds: Bounds, designs: Designs, alpha: float) -> tuple[FloatArray, FloatArray]:
+    """An interval [0, 0] covers φ = 0 and no φ above it, so the worst ratio can be just above 0."""
+
+    def tails(rows: IntArray, logs: FloatArray, _wanted: BoolArray) -> FloatArray:
+        pairs = zip(designs.n1[rows], designs.n2[rows], logs, strict=True)
+        return np.array([_curve(bounds, k, n, alpha, np.exp(log) / n)[:, 0] for k, n, log in pairs])
+
+    points = np.concatenate([[-BOUNDARY, -30, -20], np.linspace(-14, 14, 57), [20, 30, BOUNDARY]])
+    with np.errstate(over="ignore"):
+        tail, log = maximise(tails, np.tile(points, (len(designs), 1)))
+        return tail, np.exp(log) / designs.n2
+
+
+def simulate(bounds: Bounds, batch: Batch, ratios: FloatArray, alphas: FloatArray, _effects: Sequence[float]) -> FloatArray:
+    """Tallies on (ratio, level), from raw one-way layouts in which τ + θ = 1."""
+    k, n = batch.sizes
+    nu1, nu2 = k - 1.0, k * (n - 1.0)
+    logits = np.log1p(n * ratios)[:, None]
+    within, target = special.expit(-logits), np.tanh(logits / 2)
+    among, error = [], []
+    for effects, noise in zip(batch.draws(0, Normal(), k, k * n), batch.draws(1, Normal(), k * n, k * n), strict=True):
+        noise = noise.reshape(-1, k, n)
+        centres = noise.mean(axis=2)
+        means = (np.sqrt(t / n) * effects + np.sqrt(w) * centres for t, w in zip(target, within, strict=True))
+        among.append(np.array([n * mean.var(axis=1, ddof=1) for mean in means]))
+        error.append(within * noise.var(axis=2, ddof=1).mean(axis=1))
+    a, b = np.hstack(among), np.hstack(error)
+    with np.errstate(divide="ignore", over="ignore"):
+        limits = [(a + b) * np.array(bounds.function(np.log(a / b), nu1, nu2, alpha)) for alpha in alphas]
+    unit = _deviation(logits[:, 0], nu1, nu2)
+    return np.stack([tally.count(Limits(low, high), target, unit) for low, high in limits], axis=1)

@@ -1,0 +1,214 @@
+"""Checks a spec's keys, alone and together."""
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sweep import values
+from sweep.definitions import NO_FUTURE, Designs, Future, Method, Procedure
+from sweep.engines.tally import Simulation
+from sweep.errors import InputError, brief, unknown
+from sweep.populations import Population
+from sweep.problems import DEFAULT, PROBLEMS
+from sweep.problems.record import Problem
+from sweep.spec import axes, entries
+from sweep.spec.document import read_document
+from sweep.spec.model import PLOTS, Request, Spec
+
+MOST_CELLS = 10**10
+MOST_GRID = 10**11  # With the cells that `designs` excludes.
+MOST_REPLICATES = 10**10
+MOST_OBSERVATIONS = 2 * axes.MOST_SIZE
+
+KEYS = (
+    *("methods", "n1", "n2", "designs", "ratio", "level", "effect", "populations", "simulation", "future"),
+    *("worst_case", "problem", "store", "plots", "cluster"),
+)
+CLUSTERS = ("slurm", "pbs", "sge", "lsf")
+
+
+def read_spec(source: str | os.PathLike[str] | Mapping[str, Any]) -> Spec:
+    """The spec in a YAML file or a mapping. A fault raises InputError, with the file and line."""
+    if isinstance(source, Mapping):
+        return _read(source, Path(), "sweep")
+    path = Path(source).expanduser()
+    document = read_document(path)
+    try:
+        return _read(document.data, path.parent, path.stem)
+    except InputError as error:
+        raise InputError(f"{document.locate(error.path)}: {error}") from error.__cause__
+
+
+def _read(data: Any, folder: Path, name: str) -> Spec:
+    if not isinstance(data, Mapping):
+        raise InputError("a spec holds keys such as methods, n1, n2 and ratio. `sweep init` writes one to start from.")
+    given = axes.fields(data, "the spec", KEYS)
+
+    def read(key: str, reader: Any, *arguments: Any, default: Any = ...) -> Any:
+        if given.get(key) is None and default is not ...:
+            return default
+        if key not in given:
+            raise InputError(f"the spec has no {key}. Add a line like `{key}: {_EXAMPLES[key]}`.")
+        with InputError.inside(key):
+            return reader(given[key], *arguments)
+
+    problem = read("problem", _problem, default=DEFAULT)
+    for key in problem.refuses:
+        if given.get(key) is not None:
+            raise InputError(f"{key} has no meaning for the problem {problem.name}. Remove it.", key)
+    methods = read("methods", entries.read_all, "methods", lambda item: entries.read_method(item, problem, folder))
+    designs = read("designs", _designs, default=None)
+    if designs is None:
+        n1, n2 = (read(key, axes.read_axis, key, lambda item, key=key: axes.size(item, key)) for key in ("n1", "n2"))
+    elif "n1" in given or "n2" in given:
+        raise InputError("designs stands in place of n1 and n2. Keep either it or them.", "designs")
+    else:
+        n1, n2 = (sorted(set(sizes)) for sizes in zip(*designs, strict=True))
+    ratio = read("ratio", axes.read_axis, "ratio", values.ratio)
+    level = read("level", axes.read_axis, "level", values.level, default=[0.95])
+    populations = read("populations", entries.read_all, "populations", lambda item: entries.read_population(item, folder), default={})
+    labels = {"method": list(methods), "n1": n1, "n2": n2, "ratio": ratio, "level": level}
+    request = Request(
+        {**labels, "population": list(populations) or ["normal"]}, designs, read("simulation", _simulation, default=Simulation())
+    )
+    effects, future = read("effect", axes.read_axis, "effect", _effect, default=[]), read("future", _future, default=NO_FUTURE)
+    _check_size(request, len(effects))
+    checked = {}
+    for label, (index, method) in methods.items():
+        with InputError.inside("methods", index):
+            checked[label] = _check_method(method, request, future)
+    spec = Spec(
+        problem,
+        request,
+        checked,
+        {label: population for label, (_, population) in populations.items()} or {"normal": Population()},
+        bool(populations),
+        effects,
+        future,
+        read("worst_case", values.flag, "worst_case", default=False),
+        read("store", _store, default=f"results/{name}.zarr"),
+        read("plots", _plots, default=None),
+        read("cluster", _cluster, default=None),
+    )
+    if request.simulation.always and problem.observations(n1[-1], n2[-1]) > MOST_OBSERVATIONS:
+        raise InputError(f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation")
+    return spec
+
+
+_EXAMPLES = {"methods": "[hsu, welch]", "n1": "[5, 10]", "n2": "[5, 15]", "ratio": "[0.1, 1, 10]"}
+
+
+def _problem(typed: Any) -> Problem:
+    if values.name(typed) not in PROBLEMS:
+        raise InputError(unknown("problem", typed, PROBLEMS))
+    return PROBLEMS[values.name(typed)]
+
+
+def _designs(typed: Any) -> list[list[int]]:
+    pairs = axes.items(typed, "designs")
+    if len(pairs) == 2 and not any(isinstance(pair, list | tuple) for pair in pairs):
+        pairs = [pairs]
+    found = set()
+    for index, pair in enumerate(pairs):
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise InputError(f"design {brief(pair)} is not a pair of sizes. Write designs like [[5, 5], [3, 15]].", index)
+        with InputError.inside(index):
+            found.add((axes.size(pair[0], "n1"), axes.size(pair[1], "n2")))
+    return [list(pair) for pair in sorted(found)]
+
+
+def _effect(typed: Any) -> float:
+    value = values.number(typed, "effect")
+    if abs(value) > 1000:
+        raise InputError(f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5.")
+    return value + 0.0
+
+
+def _simulation(typed: Any) -> Simulation:
+    given = axes.fields(typed, "simulation", ("replicates", "target_se", "max_replicates", "seed", "always"))
+    if "replicates" in given and "max_replicates" in given:
+        raise InputError("replicates and max_replicates are the same cap. Keep one.", "max_replicates")
+    readers = {
+        "replicates": lambda value: values.whole(value, "replicates", 2, MOST_REPLICATES),
+        "target_se": lambda value: values.level(value, "target_se"),
+        "seed": lambda value: values.whole(value, "seed", 0, 2**128),
+        "always": lambda value: values.flag(value, "always"),
+    }
+    settings: dict[str, Any] = {"replicates": 1_000_000} if given.get("target_se") is not None else {}
+    for key, value in given.items():
+        if value is not None:
+            with InputError.inside(key):
+                settings[key.removeprefix("max_")] = readers[key.removeprefix("max_")](value)
+    return Simulation(**settings)
+
+
+def _future(typed: Any) -> Future:
+    sizes = axes.items(typed, "future")
+    if len(sizes) > 2:
+        raise InputError("future is the sizes of the two future samples, like [1, 1] or [10, 20].")
+    first, second = (
+        math.inf if values.number(m, "future") == math.inf else float(values.whole(m, "future", 1, 10**15))
+        for m in (sizes[0], sizes[-1])
+    )
+    return first, second
+
+
+def _store(typed: Any) -> str:
+    if not isinstance(typed, str | os.PathLike) or not str(typed).strip():
+        raise InputError("store must be a path or URL, like results/study.zarr.")
+    return str(typed)
+
+
+def _plots(typed: Any) -> tuple[str, ...]:
+    kinds = [] if typed == [] else [values.name(kind) for kind in axes.items(typed, "plots")]
+    for index, kind in enumerate(kinds):
+        if kind not in PLOTS:
+            raise InputError(unknown("plot", kind, PLOTS), index)
+    return tuple(dict.fromkeys(kinds))
+
+
+def _cluster(typed: Any) -> dict[str, Any]:
+    given = axes.fields(typed, "cluster")
+    given["use"] = values.name(given.get("use"))
+    if given["use"] not in CLUSTERS:
+        raise InputError(unknown("cluster", given["use"], CLUSTERS), "use")
+    with InputError.inside("jobs"):
+        jobs = given.get("jobs", 1)
+        if isinstance(jobs, Mapping):
+            ends = axes.fields(jobs, "jobs", ("min", "max"))
+            low = values.whole(ends.get("min", 0), "min", 0, 100_000)
+            given["jobs"] = (low, values.whole(ends.get("max"), "max", max(low, 1), 100_000))
+        else:
+            given["jobs"] = (values.whole(jobs, "jobs", 1, 100_000),) * 2
+    return given
+
+
+def _check_size(request: Request, effects: int) -> None:
+    longest = max(("n1", "n2", "ratio", "level"), key=lambda axis: len(request.axes[axis]))
+    cells = request.cells * max(effects, 1)
+    if cells > MOST_CELLS:
+        raise InputError(f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest)
+    if math.prod(map(len, request.axes.values())) > MOST_GRID:
+        raise InputError(f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs")
+    if effects > 1000:
+        raise InputError(f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect")
+
+
+def _check_method(method: Method, request: Request, future: Future) -> Method:
+    """The method, if it exists on the whole grid. A user's is tried, and comes back with its cost."""
+    definition, n1, n2, levels = method.definition, request.axes["n1"], request.axes["n2"], request.axes["level"]
+    if isinstance(definition, Procedure) and future != NO_FUTURE:
+        raise InputError(f"{method.label} estimates δ and cannot predict future samples. Remove it, or remove future.")
+    for n in {*n1, *n2} if definition.objection else ():
+        if objection := definition.objection(n, 1 - levels[-1]):
+            raise InputError(f"{method.label} cannot be computed: {objection}.")
+    if not method.foreign:
+        return method
+    from sweep.user.adapt import tried
+
+    ends = np.array(request.designs or [[n1[0], n2[0]], [n1[-1], n2[-1]]], float)
+    return tried(method, Designs(ends[:, 0], ends[:, 1]), np.array(request.axes["ratio"]), 1 - levels[0])

@@ -112,7 +112,7 @@ class Rule:
     slack: float = 1.0  # How many times the usual error is allowed.
     detail: int = 1  # How many times more densely than usual the worst ratio is scanned for.
     nested: bool | None = True  # Whether c rises with the level; None if it has to be checked.
-    least_alpha: float = 1e-300
+    least_alpha: float = 1e-150
     cost: float = 2e-8  # Seconds a multiplier.
     setup: float = 0.0  # Seconds a design and level.
     # Says why the rule does not exist for a sample of size n at alpha, if it does not.
@@ -165,7 +165,8 @@ class Procedure:
     trim: float = 0.0  # The target is the difference of means trimmed by this much at each end.
     # Known to move with a shift of the data, to be nested and to have equal tails.
     regular: bool = True
-    least_alpha: float = 1e-300
+    endless_up_to: int = 0  # With a sample this small, its mean length can be infinite.
+    least_alpha: float = 1e-150
     cost: float = 2e-8  # Seconds a data set, ratio and level.
     setup: float = 0.0  # Seconds an observation.
     objection: Callable[[int, float], str | None] | None = None

@@ -30,6 +30,10 @@ class RunError(RuntimeError):
     """A run could not finish. What it stored is safe. The command exits with status 1."""
 
 
+class FailedCellsWarning(RuntimeWarning):
+    """Some cells could not be computed. They are NaN, and their status is failed."""
+
+
 def brief(value: object) -> str:
     """A value as a message quotes it: on one line, and short."""
     text = repr(value)

@@ -1,6 +1,6 @@
 """The largest value of a smooth function of the true share, such as a rule's tail, over its whole range."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from sweep.engines.exact import integrate
 
 # Takes rows of a batch, ascending logits for each of them, and which of those are wanted.
 Function = Callable[[IntArray, FloatArray, BoolArray], FloatArray]
+
+Range = tuple[float, float]
+EVERY_RATIO: Range = (0.0, np.inf)
 
 _GOLDEN = 0.381966
 _FLAT = 1e-12  # A peak is climbed until its bracket can hide no more than about this.
@@ -91,12 +94,17 @@ def tails(rule: Rule, designs: Designs, alpha: float, depth: int = 0) -> Functio
     return function
 
 
-def worst_tail(
-    rule: Rule, designs: Designs, alpha: float, within: tuple[float, float] = (0.0, np.inf), depth: int = 0
-) -> tuple[FloatArray, FloatArray]:
-    """Each design's largest tail over a range of ratios, ends included, and the ratio where it falls."""
+def scan_within(rules: Sequence[Rule], designs: Designs, alpha: float, within: Range) -> FloatArray:
+    """The scan points of all the rules, for a range of ratios. Its ends are the first and last."""
     ends = designs.logits(np.array(within))
-    points = scan_points(rule, designs, alpha).clip(ends[:, :1], ends[:, 1:])
-    tail, logit = maximise(tails(rule, designs, alpha, depth), points)
-    ratio = np.select([logit == ends[:, 0], logit == ends[:, 1]], within, designs.ratios(logit))
-    return tail, ratio
+    points = np.sort(np.hstack([scan_points(rule, designs, alpha) for rule in rules]), axis=1)
+    return points.clip(ends[:, :1], ends[:, 1:])
+
+
+def worst_tail(rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO) -> tuple[FloatArray, ...]:
+    """Each design's largest tail over a range of ratios, ends included, with the ratio and the length there."""
+    points = scan_within([rule], designs, alpha, within)
+    tail, logit = maximise(tails(rule, designs, alpha), points)
+    ratio = np.select([logit == points[:, 0], logit == points[:, -1]], within, designs.ratios(logit))
+    there = integrate([(rule, alpha)], designs, logit[:, None], todo=~np.isnan(logit)[:, None, None])
+    return tail, ratio, there[:, 0, 0, 1]

@@ -43,7 +43,7 @@ class _Slice:
 
 def _rank(alpha: FloatArray | float, resamples: int) -> IntArray:
     """(B + 1)·α/2, rounded down so that the level is kept."""
-    return np.floor((resamples + 1) * np.asarray(alpha) / 2 + 1e-7).astype(np.int64)
+    return np.floor((resamples + 1) * np.asarray(alpha) / 2 + 1e-9).astype(np.int64)
 
 
 def resamples_objection(_n: int, alpha: float, *, resamples: int) -> str | None:

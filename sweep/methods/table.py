@@ -36,13 +36,14 @@ def _shrink(factor: float, central: float) -> Rule:
     return Rule(function, partial(classical.shrink_breaks, central=central), auxiliary=True)
 
 
-def _resampling(function: Callable[..., Limits], cost: float, setup: float) -> Callable[[int], Procedure]:
+def _resampling(function: Callable[..., Limits], cost: float, setup: float, **traits: Any) -> Callable[[int], Procedure]:
     return lambda resamples: Procedure(
         partial(function, resamples=resamples),
         least_alpha=2 / (resamples + 1),
         cost=cost * resamples,
         setup=setup * resamples,
         objection=partial(procedures.resamples_objection, resamples=resamples),
+        **traits,
     )
 
 
@@ -98,7 +99,7 @@ METHODS = (
     ),
     Entry(
         "bootstrap-t",
-        _resampling(procedures.bootstrap_t, 2e-9, 4e-10),
+        _resampling(procedures.bootstrap_t, 3e-9, 6e-10, endless_up_to=3),
         "d − f·(order statistics of (d* − d)/f*)",
         "Efron 1979",
         options=_RESAMPLES,
@@ -168,7 +169,7 @@ METHODS = (
     ),
     Entry(
         "permutation",
-        _resampling(procedures.permutation, 2e-8, 1e-9),
+        _resampling(procedures.permutation, 2e-8, 1e-9, endless_up_to=3),
         "the δ that the permutation test of Welch's statistic keeps",
         "Janssen 1997",
         options=_RESAMPLES,

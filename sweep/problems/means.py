@@ -1,5 +1,6 @@
 """The Behrens–Fisher problem: the difference of two means."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -35,9 +36,13 @@ PROBLEM = Problem(
         "se": "√(σ1²/n1 + σ2²/n2), with 1/n + 1/m for 1/n under `future`",
     },
     ratio_label="variance ratio σ₁²/σ₂²",
+    notation="A rule's interval is d ± c·f, where d is the difference of the sample means and f² = s1²/n1 + s2²/n2; "
+    "its formula is c. w = (s1²/n1)/f², v = 1 − w, νi = ni − 1 and ν = ν1 + ν2. t(k) and z are two-sided quantiles, "
+    "T(k) is a Student variable, and * marks a resample.",
     integrate=_integrate,
     worst=worst.worst_tail,
     simulate=simulate.simulate,
     share=_share,
     observations=operator.add,
+    least_favourable=lambda n1, n2: [math.inf] * (n1 <= n2) + [0.0] * (n1 >= n2),
 )

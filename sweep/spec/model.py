@@ -45,8 +45,5 @@ class Spec:
     plots: tuple[str, ...] | None = None
     cluster: Mapping[str, Any] | None = field(default=None, repr=False)  # May hold secrets.
 
-    def is_simulated(self, method: str, population: str) -> bool:
-        return self.request.simulation.always or not self.has_exact_form(method, population)
-
     def has_exact_form(self, method: str, population: str) -> bool:
         return self.populations[population].normal and not isinstance(self.methods[method].definition, Procedure)

@@ -27,9 +27,12 @@ PROBLEM = Problem(
         "se": "the standard deviation of the unbiased estimate of φ",
     },
     ratio_label="between / within variance",
+    notation="There are n1 groups of n = n2. a and b are the mean squares among and within them, "
+    "on ν1 = n1 − 1 and ν2 = n1·(n − 1) degrees of freedom.",
     integrate=engines.integrate,
     worst=engines.worst_tail,
     simulate=engines.simulate,
     share=_share,
     observations=operator.mul,
+    least_favourable=lambda _n1, _n2: [],
 )

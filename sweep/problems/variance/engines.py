@@ -6,11 +6,12 @@ misses with a χ²(ν) probability.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from sweep.arrays import BoolArray, FloatArray, IntArray
+from sweep.arrays import BoolArray, FloatArray
 from sweep.definitions import BOUNDARY, Designs, Limits
 from sweep.engines import tally
 from sweep.engines.exact import DEEPEST, Resolution
@@ -72,17 +73,17 @@ def integrate(
     return out
 
 
-def worst_tail(bounds: Bounds, designs: Designs, alpha: float) -> tuple[FloatArray, FloatArray]:
+def worst_tail(bounds: Bounds, designs: Designs, alpha: float) -> tuple[FloatArray, ...]:
     """An interval [0, 0] covers φ = 0 and no φ above it, so the worst ratio can be just above 0."""
 
-    def tails(rows: IntArray, logs: FloatArray, _wanted: BoolArray) -> FloatArray:
+    def measures(rows: Any, logs: FloatArray) -> FloatArray:
         pairs = zip(designs.n1[rows], designs.n2[rows], logs, strict=True)
-        return np.array([_curve(bounds, k, n, alpha, np.exp(log) / n)[:, 0] for k, n, log in pairs])
+        return np.array([_curve(bounds, k, n, alpha, np.exp(log) / n) for k, n, log in pairs])
 
     points = np.concatenate([[-BOUNDARY, -30, -20], np.linspace(-14, 14, 57), [20, 30, BOUNDARY]])
     with np.errstate(over="ignore"):
-        tail, log = maximise(tails, np.tile(points, (len(designs), 1)))
-        return tail, np.exp(log) / designs.n2
+        tail, log = maximise(lambda rows, logs, _: measures(rows, logs)[..., 0], np.tile(points, (len(designs), 1)))
+        return tail, np.exp(log) / designs.n2, measures(..., np.nan_to_num(log)[:, None])[:, 0, 1]
 
 
 def simulate(bounds: Bounds, batch: Batch, ratios: FloatArray, alphas: FloatArray, _effects: Sequence[float]) -> FloatArray:

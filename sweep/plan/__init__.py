@@ -1,0 +1,1 @@
+"""Plans: blocks of cells with their estimated cost. Planning reads a store and writes nothing."""

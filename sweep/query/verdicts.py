@@ -1,0 +1,158 @@
+"""Whether a method holds its level, and whether it dominates another."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from sweep.arrays import FloatArray
+from sweep.query.study import with_dimensions
+from sweep.variables import EXCLUDED
+
+VALIDITY = np.array(["excluded", "incomplete", "invalid", "undecided", "valid"], object)
+DOMINANCE = np.array(["excluded", "incomplete", "no", "undecided", "yes"], object)
+_EXCLUDED, _INCOMPLETE, _NO, _UNDECIDED, _YES = range(5)
+RISK = 0.01  # The chance that simulation error alone gives any wrong verdict in the whole dataset.
+SAME_LENGTH = 2e-9
+
+
+def rounding(level: Any) -> Any:
+    """How far an exact coverage may fall below its level and still count as reaching it."""
+    return np.minimum(1e-9, 2e-6 * (1 - level))
+
+
+def _threshold(looks: int) -> float:
+    """The z-score that so many looks exceed, anywhere, with probability RISK at most (Bonferroni)."""
+    return -special.ndtri(RISK / max(looks, 1))
+
+
+def _judge(coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowest: FloatArray, z: float) -> np.ndarray:
+    """Verdicts on curves along the last axis, whose lowest coverage is given."""
+    short = lowest < level - rounding(level)
+    if se is None:
+        return np.where(short, _NO, _YES)
+    alpha, tail = 1 - level[..., None], 1 - coverage
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The binomial deviance, which unlike tail/se stays honest when misses are few.
+        replicates = np.maximum(tail * coverage / se**2, np.where(tail * coverage == 0, math.sqrt(0.5) / se, 0))
+        sure = 2 * replicates * (special.rel_entr(tail, alpha) + special.rel_entr(coverage, 1 - alpha)) > z * z
+    simulated = (se > 0).any(axis=-1)
+    below, above = (sure & (tail > alpha)).any(axis=-1), (sure & (tail < alpha)).all(axis=-1, where=~np.isnan(tail))
+    return np.where(simulated, np.select([below, above], [_NO, _YES], _UNDECIDED), np.where(short, _NO, _YES))
+
+
+def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    given = dict(zip(names, arrays, strict=True))
+    coverage, se = given["coverage"], given.get("coverage_se")
+    at = coverage.argmin(axis=-1)[..., None]  # Lands on a NaN if there is one.
+    missing = np.zeros(coverage.shape[:-1], np.int64)
+    if np.isnan(np.take_along_axis(coverage, at, -1)).any():
+        absent = np.isnan(coverage)
+        missing = np.count_nonzero(absent & (given.get("status", 1) != EXCLUDED), axis=-1)
+        at = np.where(absent, np.inf, coverage).argmin(axis=-1)[..., None]
+
+    def there(array: Any) -> FloatArray:
+        return np.take_along_axis(np.broadcast_to(array, coverage.shape), at, -1)[..., 0]
+
+    lowest, ratio, length, error = (there(given.get(name, 0.0)) for name in ("coverage", "ratio", "length", "coverage_se"))
+    searched = np.zeros(lowest.shape, bool)
+    if "worst_coverage" in given:
+        searched = ~np.isnan(given["worst_coverage"])
+        found = [given[f"worst_{name}"] for name in ("coverage", "ratio", "length")]
+        lowest, ratio, length, error = np.where(searched, [*found, found[0] * 0], [lowest, ratio, length, error])
+        se = None if se is None else np.where(searched[..., None], 0, se)
+        missing = missing + (~searched & (error == 0) & ~np.isnan(lowest))  # Its worst case is still to come.
+    code = np.select([missing > 0, np.isnan(lowest)], [_INCOMPLETE, _EXCLUDED], _judge(coverage, se, given["level"], lowest, z))
+    return *(np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)), searched, missing, code
+
+
+def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
+    names = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length", *more)
+    return {name: ds[name] for name in (*names, "ratio", "level") if name in ds.variables}
+
+
+def _apply(function: Callable[..., Any], z: float, inputs: dict[str, xr.DataArray], core: list[str], **options: Any) -> Any:
+    arrays = [array.chunk({dim: -1 for dim in core if dim in array.dims}) if array.chunks else array for array in inputs.values()]
+    return xr.apply_ufunc(
+        partial(function, z, tuple(inputs)),
+        *arrays,
+        input_core_dims=[[dim for dim in core if dim in array.dims] for array in arrays],
+        dask="parallelized",
+        keep_attrs=False,
+        **options,
+    )
+
+
+def _named(codes: xr.DataArray, names: np.ndarray) -> xr.DataArray:
+    return xr.apply_ufunc(names.take, codes, dask="parallelized", output_dtypes=[object])
+
+
+def _as_selected(result: xr.Dataset, ds: xr.Dataset) -> xr.Dataset:
+    result.attrs = ds.attrs
+    return result.squeeze([dim for dim in result.dims if dim in ds.coords and dim not in ds.dims])
+
+
+def summary(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
+    """For each curve: its lowest `coverage`, with the `coverage_se`, `ratio` and `length` there, and a `verdict`.
+
+    `all_ratios` says that the lowest is a stored worst case, and not only the grid's. A curve with
+    `missing` cells is "incomplete", and has no figures. `looks` is the number of cells that verdicts
+    on simulated cells allow for: by default, all in the dataset.
+    """
+    whole = with_dimensions(ds)
+    outputs = {"coverage": float, "coverage_se": float, "ratio": float, "length": float, "all_ratios": bool, "missing": int, "verdict": int}
+    arrays = _apply(
+        _summarise,
+        _threshold(looks or whole["coverage"].size),
+        _inputs(whole),
+        ["ratio"],
+        output_core_dims=[[]] * len(outputs),
+        output_dtypes=list(outputs.values()),
+    )
+    result = dict(zip(outputs, arrays, strict=True))
+    return _as_selected(xr.Dataset(result | {"verdict": _named(result["verdict"], VALIDITY)}), ds)
+
+
+def _dominate(z: float, names: Sequence[str], *arrays: np.ndarray) -> np.ndarray:
+    given = dict(zip(names, arrays, strict=True))
+    given["level"] = given["level"][..., None]
+    validity = _summarise(z, names, *given.values())[-1]
+    length = np.minimum(given["length"], 1e300)  # Two infinite lengths tie.
+    se = np.where(length < 1e300, given["length_se"], 0) if "length_se" in given else None
+    out = np.empty((*validity.shape, validity.shape[-1]), np.int64)
+    for m in range(validity.shape[-1]):
+        excess, tie = length[..., [m], :] - length, SAME_LENGTH * length
+        margin = 0.0 if se is None else z * np.hypot(se[..., [m], :], se)
+        longer, shorter = (excess - margin > tie).any(axis=-1), (excess + margin < -tie).any(axis=-1)
+        may_be_longer, may_be_shorter = longer, shorter
+        if se is not None:
+            may_be_longer, may_be_shorter = (excess + margin > tie).any(axis=-1), (excess - margin < -tie).any(axis=-1)
+        own = validity[..., [m]]
+        no, yes = (own == _NO) | longer | ~may_be_shorter, (own == _YES) & shorter & ~may_be_longer
+        no[..., m] = True
+        least = np.minimum(own, validity)
+        out[..., m, :] = np.select([least <= _INCOMPLETE, no, yes], [least, _NO, _YES], _UNDECIDED)
+    return out
+
+
+def dominance(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
+    """Whether `method` is valid, no longer than `other` at any ratio of the grid, and shorter at some.
+
+    `verdict` is "yes", "no", "undecided", "incomplete" or "excluded"; `dominates` is true for "yes".
+    """
+    whole = with_dimensions(ds)
+    codes = _apply(
+        _dominate,
+        _threshold((looks or whole["coverage"].size) * whole.sizes["method"]),
+        _inputs(whole, "length_se"),
+        ["method", "ratio"],
+        output_core_dims=[["method", "other"]],
+        output_dtypes=[int],
+        dask_gufunc_kwargs={"output_sizes": {"other": whole.sizes["method"]}},
+    )
+    codes = codes.assign_coords(other=whole["method"].to_numpy()).transpose("method", "other", ...)
+    return _as_selected(xr.Dataset({"dominates": codes == _YES, "verdict": _named(codes, DOMINANCE)}), ds)

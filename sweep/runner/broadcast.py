@@ -1,0 +1,35 @@
+"""The run's side of monitoring: sends its progress to the scheduler once a second."""
+
+import logging
+import time
+from contextlib import suppress
+from importlib import resources
+from typing import Any
+
+import cloudpickle
+
+from sweep.runner import plugin
+from sweep.runner.progress import Observer, Progress
+
+
+class Broadcast(Observer):
+    def __init__(self, store: str) -> None:
+        self.store, self.sent = store, -1.0
+
+    def connected(self, client: Any) -> None:
+        self.client = client
+        cloudpickle.register_pickle_by_value(plugin)
+        try:
+            client.register_plugin(plugin.Monitor(resources.files(__package__).joinpath("monitor.html").read_text("utf-8")))
+        except Exception as error:  # A scheduler that cannot show the sweep can still run it.
+            logging.getLogger("sweep").warning("The scheduler cannot show the Sweep page: %s", error)
+
+    def advanced(self, progress: Progress) -> None:
+        if time.monotonic() - self.sent >= 1:
+            self.ended(progress)
+
+    def ended(self, progress: Progress) -> None:
+        self.sent = time.monotonic()
+        if self.client.status == "running":
+            with suppress(OSError):  # The run itself reports a lost scheduler.
+                self.client.log_event(plugin.NAME, {"store": self.store, "client": self.client.id, **progress.snapshot()})

@@ -1,0 +1,101 @@
+"""One run at a time, on any file system or object store, with no clean-up by hand.
+
+The holder is whoever created the highest-numbered file in the lock folder. To take over from a dead
+run is to create the next number, which only one contender can do.
+"""
+
+import json
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psutil
+
+from sweep.errors import InputError
+from sweep.store.files import Files
+
+FOLDER = "_sweep/lock"
+BEAT = 2.0  # Seconds between a holder's signs of life.
+PATIENCE = 20.0  # A run on another machine is dead after this long without one.
+
+
+def holder(files: Files) -> tuple[int, dict[str, Any]]:
+    """The lock's number, 0 if it is free, and what its holder wrote."""
+    number = max((int(name) for name in files.names(FOLDER) if name.isdigit()), default=0)
+    with suppress(ValueError):  # It is being written.
+        return number, json.loads(number and files.read(f"{FOLDER}/{number}") or b"{}")
+    return number, {}
+
+
+def _machine() -> str:
+    # Containers can share a host name and yet number their processes apart.
+    return f"{socket.gethostname()} {psutil.Process(1).create_time() if psutil.pid_exists(1) else ''}"
+
+
+def lives_here(owner: dict[str, Any]) -> bool | None:
+    """Whether the holder's process is running. None if it is not on this machine."""
+    if owner.get("machine") != _machine():
+        return None
+    with suppress(psutil.Error):
+        process = psutil.Process(owner["pid"])
+        return abs(process.create_time() - owner["started"]) < 1 and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _lives(files: Files, number: int, owner: dict[str, Any]) -> bool:
+    if (answer := lives_here(owner)) is not None:
+        return answer
+    # Watching for a change needs no agreement between two machines' clocks.
+    deadline = time.monotonic() + (PATIENCE if owner else BEAT)
+    while time.monotonic() < deadline:
+        time.sleep(0.2)
+        if (now := holder(files)) != (number, owner):
+            return now[0] != 0
+    return False
+
+
+@contextmanager
+def locked(files: Files) -> Iterator[str]:
+    """Holds the store's lock, and yields the token that every write is checked against."""
+    me: dict[str, Any] = {
+        "token": uuid.uuid4().hex,
+        "host": socket.gethostname(),
+        "machine": _machine(),
+        "pid": os.getpid(),
+        "started": psutil.Process().create_time(),
+        "beat": 0,
+    }
+    number, owner = holder(files)
+    key = f"{FOLDER}/{number + 1}"
+    if (number and _lives(files, number, owner)) or not files.create(key, json.dumps(me).encode()):
+        who = f" (process {owner['pid']} on {owner['host']})" if owner else ""
+        raise InputError(f"another run{who} is writing to {files.url}. Wait for it to end, or use another store.")
+    stop = threading.Event()
+
+    def beat() -> None:
+        while not stop.wait(BEAT):
+            me["beat"] += 1
+            with suppress(Exception):  # The run's own writes will report a store that has gone.
+                if holder(files)[1].get("token") == me["token"]:
+                    files.write(key, json.dumps(me).encode())
+
+    heart = threading.Thread(target=beat, daemon=True)
+    try:
+        for name in files.names(FOLDER):
+            if name.isdigit() and int(name) <= number:
+                files.remove(f"{FOLDER}/{name}")
+        files.remove("_sweep/drafts")
+        heart.start()
+        yield me["token"]
+    finally:
+        stop.set()
+        with suppress(Exception):
+            heart.join()
+        with suppress(Exception):
+            if holder(files)[1].get("token") == me["token"]:
+                files.remove(key)

@@ -26,7 +26,8 @@ _SUMMARY = re.compile(r"(grand |sub)?(total|sum|mean|average|median|sd|std\.? ?d
 _NUMERIC = re.compile(r"[+\-−]?[.,]?\d[\d.,'’\s]*(e[+\-−]?\d+)?", re.IGNORECASE)
 _STYLES = {
     mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?", re.IGNORECASE
+        rf"[+-]?(([1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?",
+        re.IGNORECASE,
     )
     for mark, other in (".,", ",.")
 }
@@ -47,7 +48,9 @@ class Table:
     def column(self, name: str) -> int:
         found = [i for i, title in enumerate(self.header) if key(title) == key(name)]
         if len(found) > 1:
-            raise InputError(f"{self.name}: {len(found)} columns are headed {brief(name)}. Rename all but one.")
+            raise InputError(
+                f"{self.name}: {len(found)} columns are headed {brief(name)}. Rename all but one."
+            )
         if not found:
             raise InputError(f"{self.name}: " + unknown("column", name, filter(None, self.header)))
         return found[0]
@@ -55,23 +58,27 @@ class Table:
     def cells(self, column: int) -> list[str]:
         return [cells[column] if column < len(cells) else "" for _, cells in self.rows]
 
-    def only_columns(self, count: int, advice: str) -> list[int]:
+    def only_columns(self, count: int | None, advice: str) -> list[int]:
         """The columns that hold anything, if there are just so many."""
         filled = [i for i in range(len(self.header)) if any(self.cells(i))]
-        if len(filled) != count:
+        if count not in (None, len(filled)):
             titles = listing([self.header[i] or "(no header)" for i in filled])
             raise InputError(f"{self.name} has the columns {titles}. {advice}")
         return filled
 
     def numbers(self, columns: Sequence[int], decimal: str | None = None) -> FloatArray:
         """The columns as rows of an array, with NaN where a cell is empty or marked as missing."""
+        if decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be . or , and not {brief(decimal)}.")
         cells = [self.cells(column) for column in columns]
         texts = dict.fromkeys(text for column in cells for text in column if not is_missing(text))
         readings = {mark: {text: _read(text, mark) for text in texts} for mark in decimal or ".,"}
         fits = [mark for mark, reading in readings.items() if None not in reading.values()]
 
         def place(text: str) -> str:
-            line, column = min((self.rows[c.index(text)][0], i) for i, c in zip(columns, cells, strict=True) if text in c)
+            line, column = min(
+                (self.rows[c.index(text)][0], i) for i, c in zip(columns, cells, strict=True) if text in c
+            )
             return f"{self.name}, row {line}: {brief(text)} in column {brief(self.header[column])}"
 
         if not fits:
@@ -109,7 +116,9 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
         raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
     workbook = content.startswith(b"PK\x03\x04")
     found, first = [], None
-    for name, delimiter, rows in _sheets(path, content, sheet) if workbook else _splits(path, decode(content, path)):
+    for name, delimiter, rows in (
+        _sheets(path, content, sheet) if workbook else _splits(path, decode(content, path))
+    ):
         table = _under_header(name, delimiter, rows, names)
         first = first or table
         if table and {key(name) for name in names} <= {key(title) for title in table.header}:
@@ -117,7 +126,9 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
             if not workbook:
                 break
     if len(found) > 1:
-        raise InputError(f"{listing([table.name for table in found])} could each be meant. Name one with the option sheet.")
+        raise InputError(
+            f"{listing([table.name for table in found])} could each be meant. Name one with the option sheet."
+        )
     table = found[0] if found else first
     if table is None:
         raise InputError(f"{path}: there are no numbers in the file.")
@@ -153,11 +164,15 @@ def _splits(path: Path, text: str) -> Iterator[tuple[str, str, list[Row]]]:
     elif not common and 2 * sum(len(line.split()) > 1 for line in lines) > len(lines):
         common = [" "]
     for mark in dict.fromkeys([*common, *(mark for mark in ",;\t" if mark in text), ","]):
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True, strict=False)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True, strict=False
+        )
         try:
             yield str(path), mark, _clean(str(path), ((reader.line_num, row) for row in reader))
         except csv.Error as error:
-            raise InputError(f"{path}, row {reader.line_num}: {error}. Is a quotation mark left open?") from None
+            raise InputError(
+                f"{path}, row {reader.line_num}: {error}. Is a quotation mark left open?"
+            ) from None
 
 
 def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, str, list[Row]]]:
@@ -165,7 +180,9 @@ def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, s
 
     try:
         if sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist()) > 4 * MOST_BYTES:
-            raise InputError(f"{path}: the workbook unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB.")
+            raise InputError(
+                f"{path}: the workbook unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB."
+            )
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if wanted is None or key(sheet.title) == key(wanted)]
@@ -180,13 +197,17 @@ def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, s
     except InputError:
         raise
     except Exception as error:  # openpyxl lets its parsers' many errors through.
-        raise InputError(f"{path}: cannot read it as xlsx ({brief(str(error))}). Save it as xlsx or CSV.") from None
+        raise InputError(
+            f"{path}: cannot read it as xlsx ({brief(str(error))}). Save it as xlsx or CSV."
+        ) from None
 
 
 def _under_header(name: str, delimiter: str, rows: list[Row], names: Sequence[str]) -> Table | None:
     """Passes over titles and notes above the header, and over repeats of the header below it."""
     wanted = {key(name) for name in names}
-    at = next((i for i, (_, cells) in enumerate(rows[:1000]) if wanted and wanted <= set(map(key, cells))), None)
+    at = next(
+        (i for i, (_, cells) in enumerate(rows[:1000]) if wanted and wanted <= set(map(key, cells))), None
+    )
     if at is None:
         numeric = (i for i, (_, cells) in enumerate(rows) if any(map(_NUMERIC.fullmatch, cells)))
         if (first := next(numeric, None)) is None:
@@ -197,9 +218,13 @@ def _under_header(name: str, delimiter: str, rows: list[Row], names: Sequence[st
     elif at + 1 < len(rows) and wanted <= set(map(key, rows[at + 1][1])):
         at += 1  # That was a title with the column's name.
     if at < 0:
-        return Table(name, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows, delimiter)
+        return Table(
+            name, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows, delimiter
+        )
     header = rows[at][1]
-    body = [row for row in rows[at + 1 :] if row[1] != header and not (len(row[1]) == 1 and row[1][0][:2] == "# ")]
+    body = [
+        row for row in rows[at + 1 :] if row[1] != header and not (len(row[1]) == 1 and row[1][0][:2] == "# ")
+    ]
     return Table(name, header, body, delimiter)
 
 
@@ -214,4 +239,6 @@ def _check_rows(table: Table) -> None:
     for line, cells in table.rows[-3:]:
         for cell in cells:
             if _SUMMARY.fullmatch(key(cell)) and key(cell) not in earlier:
-                raise InputError(f"{table.name}, row {line}: {brief(cell)} looks like a summary, not data. Remove the row.")
+                raise InputError(
+                    f"{table.name}, row {line}: {brief(cell)} looks like a summary, not data. Remove the row."
+                )

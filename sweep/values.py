@@ -3,8 +3,12 @@
 import math
 import numbers
 import re
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from sweep.arrays import FloatArray
 from sweep.errors import InputError, brief
 
 _NUMBER = re.compile(r"[+-]?((\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)")
@@ -61,13 +65,17 @@ def ratio(typed: Any) -> float:
     """A ratio of variances, from 0 to inf."""
     value = number(typed, "ratio")
     if value < 0:
-        raise InputError(f"ratio {value:g} is negative. It is σ1²/σ2², from 0 to inf. Did you mean {-value:g}?")
+        raise InputError(
+            f"ratio {value:g} is negative. It is σ1²/σ2², from 0 to inf. Did you mean {-value:g}?"
+        )
     return value + 0.0  # Turns −0 into 0.
 
 
 def ratio_range(typed: Any) -> tuple[float, float]:
     """The two ends of a range of ratios, from a pair, from LOW:HIGH or from a single ratio."""
-    ends = typed.split(":") if isinstance(typed, str) else typed if isinstance(typed, list | tuple) else [typed]
+    ends = (
+        typed.split(":") if isinstance(typed, str) else typed if isinstance(typed, list | tuple) else [typed]
+    )
     if len(ends) not in (1, 2) or ratio(ends[0]) > ratio(ends[-1]):
         raise InputError(f"{brief(typed)} is not a range of ratios. Give its low and high end, like 0.25:4.")
     return ratio(ends[0]), ratio(ends[-1])
@@ -79,3 +87,22 @@ def flag(typed: Any, what: str) -> bool:
     if text not in ("true", "false", "yes", "no", "on", "off"):
         raise InputError(f"{what} {brief(typed)} is neither true nor false.")
     return text in ("true", "yes", "on")
+
+
+def array(typed: Any, what: str) -> FloatArray:
+    """Real numbers of any shape. None is NaN."""
+    try:
+        found = np.asarray(typed)
+        if found.dtype.kind in "biufO":
+            return found.astype(float, copy=False)
+    except (ValueError, TypeError):
+        pass
+    raise InputError(f"{what} must be numbers, in rows of equal length, not {brief(typed)}.")
+
+
+def each(typed: Any, read: Callable[[Any], float]) -> FloatArray:
+    """A value or an array of them, with every distinct one checked by `read`."""
+    if isinstance(typed, str) or np.ndim(typed) == 0:
+        return np.array(read(typed.item() if hasattr(typed, "item") else typed), float)
+    distinct, index = np.unique(typed, return_inverse=True)
+    return np.array([read(item) for item in distinct.tolist()], float)[index]

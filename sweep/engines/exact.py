@@ -61,7 +61,9 @@ def integrate(
             continue
         rule, alpha = curves[group[0]]
         breaks = rule.breaks(designs[rows], alpha) if rule.breaks else np.empty((len(rows), 0))
-        job = _Job([curves[k] for k in group], designs[rows], logits[rows], breaks, shifts[rows], stretch[rows])
+        job = _Job(
+            [curves[k] for k in group], designs[rows], logits[rows], breaks, shifts[rows], stretch[rows]
+        )
         values = np.full((len(rows), shape[1], len(group), out.shape[-1]), np.nan)
         job.refine(np.ascontiguousarray(wanted[rows]), values, depth)
         if values.shape == out.shape:
@@ -71,7 +73,9 @@ def integrate(
     return out[np.argsort(order)]
 
 
-def _noncentralities(designs: Designs, logits: FloatArray, effects: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _noncentralities(
+    designs: Designs, logits: FloatArray, effects: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """δ over the standard deviation of d, on (design, share, effect); and se over that deviation."""
     if not len(effects):
         return np.empty((*logits.shape, 0)), np.ones(logits.shape)

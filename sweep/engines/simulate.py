@@ -63,9 +63,16 @@ class Batch:
 
     @cached_property
     def future_means(self) -> list[FloatArray | float]:
-        groups = zip((_FUTURE_X, _FUTURE_Y), (self.population.first, self.population.second), self.design.future, strict=True)
+        groups = zip(
+            (_FUTURE_X, _FUTURE_Y),
+            (self.population.first, self.population.second),
+            self.design.future,
+            strict=True,
+        )
         return [
-            0.0 if m == np.inf else np.concatenate([x.mean(axis=1) for x in self.draws(purpose, law, int(m), int(m))])
+            0.0
+            if m == np.inf
+            else np.concatenate([x.mean(axis=1) for x in self.draws(purpose, law, int(m), int(m))])
             for purpose, law, m in groups
         ]
 
@@ -120,7 +127,11 @@ def _procedure_limits(
 
 
 def simulate(
-    definition: Rule | Procedure, batch: Batch, ratios: FloatArray, alphas: FloatArray, effects: Sequence[float]
+    definition: Rule | Procedure,
+    batch: Batch,
+    ratios: FloatArray,
+    alphas: FloatArray,
+    effects: Sequence[float],
 ) -> FloatArray:
     """One method's tallies on (ratio, level)."""
     if isinstance(definition, Rule) and len(ratios) > _RATIOS:
@@ -135,7 +146,9 @@ def simulate(
         intervals, (first, second) = _rule_limits(definition, batch, scales, alphas), batch.future_means
     else:
         intervals = iter(_procedure_limits(definition, batch, scales, alphas))
-        first, second = (centre(law, definition.trim) for law in (batch.population.first, batch.population.second))
+        first, second = (
+            centre(law, definition.trim) for law in (batch.population.first, batch.population.second)
+        )
     shifts_with_data = isinstance(definition, Rule) or definition.regular
     out = np.empty((len(ratios), len(alphas), tally.REJECTIONS + len(effects)))
     for level, limits in enumerate(intervals):

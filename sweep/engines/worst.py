@@ -71,7 +71,10 @@ def _climb(function: Function, rows: IntArray, x: FloatArray, y: FloatArray) -> 
         value = function(rows[live], trial[:, None], np.ones((len(live), 1), bool))[:, 0]
         better = ~(value <= y[1, live])
         side = np.where((step > 0) == better, 0, 2)
-        x[side, live], y[side, live] = np.where(better, x[1, live], trial), np.where(better, y[1, live], value)
+        x[side, live], y[side, live] = (
+            np.where(better, x[1, live], trial),
+            np.where(better, y[1, live], value),
+        )
         x[1, live], y[1, live] = np.where(better, trial, x[1, live]), np.where(better, value, y[1, live])
     return x[1], y[1]
 
@@ -101,7 +104,9 @@ def scan_within(rules: Sequence[Rule], designs: Designs, alpha: float, within: R
     return points.clip(ends[:, :1], ends[:, 1:])
 
 
-def worst_tail(rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO) -> tuple[FloatArray, ...]:
+def worst_tail(
+    rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO
+) -> tuple[FloatArray, ...]:
     """Each design's largest tail over a range of ratios, ends included, with the ratio and the length there."""
     points = scan_within([rule], designs, alpha, within)
     tail, logit = maximise(tails(rule, designs, alpha), points)

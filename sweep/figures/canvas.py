@@ -28,7 +28,10 @@ def panels(count: int, stacked: int = 1, height: float = 2.5) -> tuple[Figure, l
     """A figure with so many panels, each a column of `stacked` axes that share their x."""
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(3.3 * columns, 5.4), (height if count > 1 else 1.25 * height) * rows * stacked + 1.0), layout="constrained")
+    figure = Figure(
+        figsize=(max(3.3 * columns, 5.4), (height if count > 1 else 1.25 * height) * rows * stacked + 1.0),
+        layout="constrained",
+    )
     grid = figure.add_gridspec(rows * stacked, columns)
     out = []
     for index in range(count):
@@ -60,7 +63,13 @@ def line_style(style: Style) -> dict[str, Any]:
 
 
 def marker_style(style: Style) -> dict[str, Any]:
-    return {"color": style.colour, "marker": style.marker, "markersize": 4.5, "markerfacecolor": "none", "linestyle": "none"}
+    return {
+        "color": style.colour,
+        "marker": style.marker,
+        "markersize": 4.5,
+        "markerfacecolor": "none",
+        "linestyle": "none",
+    }
 
 
 def handle(style: Style) -> Line2D:
@@ -74,12 +83,23 @@ def finish(figure: Figure, legend: dict[str, Any], notes: Sequence[str]) -> Figu
         most = max(1, int(width / (0.75 + 0.065 * max(map(len, legend)))))
         columns = math.ceil(len(legend) / math.ceil(len(legend) / most))
         box = figure.legend(
-            list(legend.values()), ["x"] * len(legend), loc="outside upper center", ncols=columns, frameon=False, fontsize=8.5, handlelength=3.6
+            list(legend.values()),
+            ["x"] * len(legend),
+            loc="outside upper center",
+            ncols=columns,
+            frameon=False,
+            fontsize=8.5,
+            handlelength=3.6,
         )
         for text, name in zip(box.get_texts(), legend, strict=True):  # Set afterwards, a leading _ stays too.
             text.set(text=name, parse_math=False)
     caption = "; ".join(notes)
-    figure.supxlabel(textwrap.fill(f"{caption[:1].upper()}{caption[1:]}.", int(width * 17)), fontsize=7.5, color="#555555", parse_math=False)
+    figure.supxlabel(
+        textwrap.fill(f"{caption[:1].upper()}{caption[1:]}.", int(width * 17)),
+        fontsize=7.5,
+        color="#555555",
+        parse_math=False,
+    )
     return figure
 
 
@@ -89,17 +109,30 @@ def ratio_axis(ax: Axes, axis: RatioAxis) -> None:
     ax.set_xticks(list(axis.ticks), list(axis.ticks.values()))
     ax.xaxis.set_minor_locator(NullLocator())
     for gap in axis.gaps:
-        ax.plot([gap], [0], marker=(2, 0, -25), markersize=8, color="black", transform=ax.get_xaxis_transform(), clip_on=False, scaley=False)
+        ax.plot(
+            [gap],
+            [0],
+            marker=(2, 0, -25),
+            markersize=8,
+            color="black",
+            transform=ax.get_xaxis_transform(),
+            clip_on=False,
+            scaley=False,
+        )
 
 
 def plain_log(ax: Axes) -> None:
     ax.set_yscale("log")
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    ax.yaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else ""))
+    ax.yaxis.set_minor_formatter(
+        FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
+    )
     ax.tick_params(which="minor", labelsize=SMALL)
 
 
-def draw_curve(ax: Axes, x: FloatArray, y: FloatArray, se: FloatArray, style: Style, name: str, apart: Any = False) -> None:
+def draw_curve(
+    ax: Axes, x: FloatArray, y: FloatArray, se: FloatArray, style: Style, name: str, apart: Any = False
+) -> None:
     """A line with a band of two standard errors. Points that are `apart`, or have no neighbour, are marks."""
     y = np.where(np.isfinite(y), y, np.nan)
     joined = ~np.broadcast_to(apart, y.shape)
@@ -109,7 +142,9 @@ def draw_curve(ax: Axes, x: FloatArray, y: FloatArray, se: FloatArray, style: St
     ax.plot(x[lone], y[lone], **marker_style(style), clip_on=not lone.any())
     if (se > 0).any():
         margin = 2 * np.where(np.isfinite(se), se, np.nan)
-        ax.fill_between(x[joined], (y - margin)[joined], (y + margin)[joined], color=style.colour, alpha=0.2, linewidth=0)
+        ax.fill_between(
+            x[joined], (y - margin)[joined], (y + margin)[joined], color=style.colour, alpha=0.2, linewidth=0
+        )
         ax.vlines(x[lone], (y - margin)[lone], (y + margin)[lone], color=style.colour, alpha=0.4, linewidth=2)
 
 

@@ -33,20 +33,35 @@ def frontier(ds: xr.Dataset) -> Figure:
                 continue
             finite, x = relative[np.isfinite(relative)], relative[np.nanargmin(coverage)]
             ax.plot([finite.min(), finite.max()], [y, y], **canvas.line_style(style), alpha=0.75)
-            ax.plot([x], [y], label=name, **canvas.marker_style(style) | {"markersize": 7, "markeredgewidth": 1.4})
+            ax.plot(
+                [x], [y], label=name, **canvas.marker_style(style) | {"markersize": 7, "markeredgewidth": 1.4}
+            )
             ax.vlines(x, y - 2 * se, y + 2 * se, color=style.colour, alpha=0.4, linewidth=2)
         canvas.shade_beyond(ax, panel.level, above=False)
         canvas.label(ax, f"length relative to {panel.problem.reference}", "lowest coverage")
 
-    return by_design(ds, draw, "a line spans the lengths at all ratios, and its mark is where coverage is lowest", lengths=True)
+    return by_design(
+        ds,
+        draw,
+        "a line spans the lengths at all ratios, and its mark is where coverage is lowest",
+        lengths=True,
+    )
 
 
 def _plane(ax: Axes, ds: xr.Dataset, values: np.ndarray, **options: object) -> object:
     """Designs are evenly spaced, whatever their sizes."""
-    image = ax.imshow(values.reshape(ds.sizes["n1"], -1).T, origin="lower", aspect="auto", interpolation="nearest", **options)  # type: ignore[arg-type]
+    image = ax.imshow(
+        values.reshape(ds.sizes["n1"], -1).T,
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+        **options,
+    )  # type: ignore[arg-type]
     for axis, sizes in ((ax.xaxis, ds["n1"].to_numpy()), (ax.yaxis, ds["n2"].to_numpy())):
         axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        axis.set_major_formatter(FuncFormatter(lambda i, _, sizes=sizes: f"{sizes[int(i)]}" if 0 <= i < len(sizes) else ""))
+        axis.set_major_formatter(
+            FuncFormatter(lambda i, _, sizes=sizes: f"{sizes[int(i)]}" if 0 <= i < len(sizes) else "")
+        )
     canvas.label(ax, "n₁", "n₂")
     return image
 
@@ -63,7 +78,9 @@ def _coverage_map(chosen: Slice) -> Figure:
     lowest = summary(ds)[["coverage", "all_ratios", "missing"]].compute()
     coverage = lowest["coverage"].to_numpy()
     # The scale stops at half of α, so that a wild method does not bleach the others.
-    reach = float(np.clip(np.fmax.reduce(abs(coverage - level), None, initial=0), 0.02 * (1 - level), 0.5 * (1 - level)))
+    reach = float(
+        np.clip(np.fmax.reduce(abs(coverage - level), None, initial=0), 0.02 * (1 - level), 0.5 * (1 - level))
+    )
     figure, columns = canvas.panels(ds.sizes["method"], height=2.7)
     colours = colormaps["RdBu"].with_extremes(bad=_BLANK)
     for (ax,), method, values in zip(columns, ds["method"].to_numpy().tolist(), coverage, strict=True):
@@ -74,12 +91,18 @@ def _coverage_map(chosen: Slice) -> Figure:
     bar.ax.tick_params(labelsize=canvas.SMALL)
     bar.ax.ticklabel_format(useOffset=False)
     scope = "all ratios where the worst case is stored" if lowest["all_ratios"].any() else "the grid's ratios"
-    notes = [f"lowest over {scope}", "red under-covers", *_blanks(np.isnan(coverage).any(), int(lowest["missing"].sum()))]
+    notes = [
+        f"lowest over {scope}",
+        "red under-covers",
+        *_blanks(np.isnan(coverage).any(), int(lowest["missing"].sum())),
+    ]
     return canvas.finish(figure, {}, chosen.notes + notes)
 
 
 def _blanks(present: object, missing: int) -> list[str]:
-    return ["grey designs are excluded or unfinished" + (f" ({missing:,} cells are missing)" if missing else "")] * bool(present)
+    return [
+        "grey designs are excluded or unfinished" + (f" ({missing:,} cells are missing)" if missing else "")
+    ] * bool(present)
 
 
 def _dominance_map(chosen: Slice) -> Figure:
@@ -92,10 +115,24 @@ def _dominance_map(chosen: Slice) -> Figure:
     winner = np.where(blank, np.nan, np.where(clear, wins.argmax(axis=0), len(methods)))
     colours = [*(styles(ds)[method].colour for method in methods), _TIE]
     figure, [[ax]] = canvas.panels(1, height=3.2)
-    _plane(ax, ds, winner, cmap=ListedColormap(colours).with_extremes(bad=_BLANK), vmin=-0.5, vmax=len(methods) + 0.5)
+    _plane(
+        ax,
+        ds,
+        winner,
+        cmap=ListedColormap(colours).with_extremes(bad=_BLANK),
+        vmin=-0.5,
+        vmax=len(methods) + 0.5,
+    )
     names = [*methods, "no single method"]
-    legend = {names[i]: Patch(facecolor=colours[i], edgecolor="#999999") for i in range(len(names)) if (winner == i).any()}
-    notes = ["the valid method that dominates the most others, on the grid's ratios", *_blanks(blank.any(), 0)]
+    legend = {
+        names[i]: Patch(facecolor=colours[i], edgecolor="#999999")
+        for i in range(len(names))
+        if (winner == i).any()
+    }
+    notes = [
+        "the valid method that dominates the most others, on the grid's ratios",
+        *_blanks(blank.any(), 0),
+    ]
     return canvas.finish(figure, legend, chosen.notes + notes)
 
 
@@ -107,23 +144,43 @@ def tails(ds: xr.Dataset) -> Figure:
     figure, columns = canvas.panels(min(len(names), _MOST_POPULATIONS), height=3.0)
     half, own, methods = (1 - part["level"].item()) / 2, styles(part), part["method"].to_numpy().tolist()
     # On normal data an exact rule misses equally on each side.
-    sides = [part.get(name, part["tail"] / 2).to_numpy().reshape(len(methods), -1, len(names)) for name in ("tail_lower", "tail_upper")]
+    sides = [
+        part.get(name, part["tail"] / 2).to_numpy().reshape(len(methods), -1, len(names))
+        for name in ("tail_lower", "tail_upper")
+    ]
     counts = np.broadcast_to(part.get("replicates", 0), part["tail"].shape).reshape(sides[0].shape)
     for p, ((ax,), name) in enumerate(zip(columns, names, strict=False)):
         for m, method in enumerate(methods):
             x, y = (side[m, :, p] for side in sides)
-            errors = [2 * np.sqrt(side * (1 - side) / np.where(counts[m, :, p] > 0, counts[m, :, p], np.inf)) for side in (x, y)]
-            ax.errorbar(x, y, errors[1], errors[0], fmt="none", ecolor=own[method].colour, alpha=0.25, elinewidth=1)
-            ax.plot(x, y, label=method, **canvas.marker_style(own[method]) | canvas.line_style(own[method]) | {"linewidth": 0.8})
+            errors = [
+                2 * np.sqrt(side * (1 - side) / np.where(counts[m, :, p] > 0, counts[m, :, p], np.inf))
+                for side in (x, y)
+            ]
+            ax.errorbar(
+                x, y, errors[1], errors[0], fmt="none", ecolor=own[method].colour, alpha=0.25, elinewidth=1
+            )
+            ax.plot(
+                x,
+                y,
+                label=method,
+                **canvas.marker_style(own[method]) | canvas.line_style(own[method]) | {"linewidth": 0.8},
+            )
         top = 1.08 * max(2 * half, *(np.fmax.reduce(side[..., p], None, initial=0) for side in sides))
-        ax.fill([0, 2 * half, top, top, 0], [2 * half, 0, 0, top, top], color=canvas.SHADE, alpha=0.07, linewidth=0)
+        ax.fill(
+            [0, 2 * half, top, top, 0],
+            [2 * half, 0, 0, top, top],
+            color=canvas.SHADE,
+            alpha=0.07,
+            linewidth=0,
+        )
         ax.plot([half], [half], marker="+", markersize=14, color="black", zorder=5)
         ax.set(xlim=(0, top), ylim=(0, top))
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         canvas.label(ax, "lower tail: target below the interval", "upper tail: target above", name)
     missing = int(summary(part)["missing"].sum())
     remarks = {
-        "n₁ = {}, n₂ = {}".format(*chosen.designs[0]) + (f" (of {chosen.available:,} designs)" if chosen.available > 1 else ""): True,
+        "n₁ = {}, n₂ = {}".format(*chosen.designs[0])
+        + (f" (of {chosen.available:,} designs)" if chosen.available > 1 else ""): True,
         f"the first {_MOST_POPULATIONS} of {len(names)} populations": len(names) > _MOST_POPULATIONS,
         "a mark for each ratio; + is α/2 on each side; under-coverage is shaded": True,
         "bars are ±2 standard errors": counts.any(),

@@ -95,7 +95,9 @@ class _Programme:
         """Adds the constraints at these true shares, each in units of Banerjee's spare coverage there."""
         family, logits = self.family, np.sort(logits)
         weight, root, cap, cuts = self._nodes(logits)
-        tail = exact.integrate([(Rule(banerjee), family.alpha)], family.design, logits[None], depth=1)[0, :, 0, 0]
+        tail = exact.integrate([(Rule(banerjee), family.alpha)], family.design, logits[None], depth=1)[
+            0, :, 0, 0
+        ]
         weight /= (np.maximum(family.alpha - tail, 0) + _tolerance(family.alpha) / 4)[:, None]
         base = tail_and_density(self.table, cap * root)[0]
         self.rows.append((weight, cap * root, cuts * root[..., None], base))
@@ -167,7 +169,9 @@ def calibrated(at: Points, *, weight: tuple[float, float] | None) -> FloatArray:
     """`weight` is a range of ratios, taken as uniform in the log. None is logit ξ uniform on [−3, 3]."""
     out, logit = np.empty(len(at.share)), at.logit
     for run, n1, n2, alpha in at.runs():
-        low, high = (-3.0, 3.0) if weight is None else at.designs[run][:1].logits(np.array(weight))[0].round(10)
+        low, high = (
+            (-3.0, 3.0) if weight is None else at.designs[run][:1].logits(np.array(weight))[0].round(10)
+        )
         if (n1, low + high) <= (n2, -low - high):
             family, gamma = _calibrate(n1, n2, alpha, (low, high))
             out[run] = family.multiplier(gamma, logit[run])

@@ -35,7 +35,9 @@ class TwoStudents:
     mixed: bool = False
 
     def quantile(self, alpha: float | FloatArray) -> FloatArray:
-        first, second = (t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k) for k in (self.k1, self.k2))
+        first, second = (
+            t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k) for k in (self.k1, self.k2)
+        )
         guess = np.hypot(np.sqrt(self.a / self.k1) * first, np.sqrt(self.c / self.k2) * second)
         return self._evaluate(guess, alpha)[0]
 

@@ -43,12 +43,18 @@ def read_options(owner: str, options: Sequence[Option], typed: Mapping[str, Any]
     names = [option.name for option in options]
     for key in typed:
         if key not in names:
-            text = unknown(f"option of {owner},", key, names) if names else f"{owner} takes no options: remove {brief(key)}."
+            text = (
+                unknown(f"option of {owner},", key, names)
+                if names
+                else f"{owner} takes no options: remove {brief(key)}."
+            )
             raise InputError(text, key)
     values = {}
     for option in options:
         if option.name not in typed and option.default is REQUIRED:
-            raise InputError(f"{owner} needs {option.name}, {option.meaning}. Write {{use: {owner}, {option.name}: ...}}.")
+            raise InputError(
+                f"{owner} needs {option.name}, {option.meaning}. Write {{use: {owner}, {option.name}: ...}}."
+            )
         with InputError.inside(option.name):
             values[option.name] = option.read(typed[option.name]) if option.name in typed else option.default
     return values

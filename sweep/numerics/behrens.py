@@ -73,7 +73,13 @@ def _solve(table: FloatArray, work: FloatArray, starts: IntArray, alpha: float, 
 
 @kernel
 def evaluate(
-    a: FloatArray, c: FloatArray, k1: FloatArray, k2: FloatArray, mixed: bool, q: FloatArray, alpha: FloatArray
+    a: FloatArray,
+    c: FloatArray,
+    k1: FloatArray,
+    k2: FloatArray,
+    mixed: bool,
+    q: FloatArray,
+    alpha: FloatArray,
 ) -> FloatArray:
     """Two rows. Where alpha is NaN: P(|X| > q) and the density at q. Elsewhere, in the first row: the
     quantile with that tail, searched for from q. Neighbours with equal k1 and k2 share their set-up.

@@ -96,7 +96,12 @@ class Block(ABC):
     def missing(self, pages: Sequence[Page], token: str) -> BoolArray:
         """On (method, design, ratio, level). A cell that failed in this run is not tried again."""
         asked = self.asked.cells
-        cells = np.array([asked & ~(page.complete(self.simulation) | page.failed(token)) if page.arrays else asked for page in pages])
+        cells = np.array(
+            [
+                asked & ~(page.complete(self.simulation) | page.failed(token)) if page.arrays else asked
+                for page in pages
+            ]
+        )
         return cells.reshape(len(pages), -1, *asked.shape[2:])
 
     def need(self, pages: Sequence[Page], token: str = "") -> Need:

@@ -10,7 +10,9 @@ from sweep.engines.exact import Resolution
 from sweep.plan.blocks import Block, Piece, Result, explain
 from sweep.store.page import Page
 
-_INACCURATE = "the quadrature could not reach its tolerance: the rule is not finite, or is too rough, at these shares"
+_INACCURATE = (
+    "the quadrature could not reach its tolerance: the rule is not finite, or is too rough, at these shares"
+)
 _NODE = 3e-9  # Seconds a node of a cell.
 
 
@@ -70,7 +72,11 @@ class ExactBlock(Block):
         index = slice(rows[0], rows[-1] + 1) if consecutive else rows
         for m, (page, cells) in enumerate(zip(pages, piece.cells, strict=True)):
             for column, name in enumerate(page.sources if not result.lost else ()):
-                new = result.values[m, ..., 2 : 2 + len(self.effects)] if name == "power" else result.values[m, ..., column]
+                new = (
+                    result.values[m, ..., 2 : 2 + len(self.effects)]
+                    if name == "power"
+                    else result.values[m, ..., column]
+                )
                 if name in page.arrays:  # What is stored stays as it is.
                     old = self.flat(page, name)[index]
                     new = np.where(np.isnan(old), new, old)
@@ -93,6 +99,8 @@ class WorstBlock(ExactBlock):
         values = np.full((*cells.shape, 3), np.nan)
         for m, level in np.argwhere(cells.any(axis=(1, 2))):
             rows = np.flatnonzero(cells[m, :, 0, level])
-            tail, ratio, length = self.problem.worst(self.methods[m].definition, designs[rows], 1 - float(self.levels[level]))
+            tail, ratio, length = self.problem.worst(
+                self.methods[m].definition, designs[rows], 1 - float(self.levels[level])
+            )
             values[m, rows, 0, level] = np.column_stack([1 - tail, ratio, length])
         return values

@@ -67,7 +67,9 @@ def _blocks(spec: Spec, grid: Grid) -> Iterator[Block]:
         method, simulated = spec.methods[grid.pair(key)[0]], grid.is_simulated(key)
         # A user's method could take its neighbours down with it, and a slow one would hold them up.
         alone = method.foreign or (not simulated and method.definition.setup > 0)
-        groups.setdefault((key.sheet, key.tile, key.population, simulated, alone and method.label), []).append(key)
+        groups.setdefault(
+            (key.sheet, key.tile, key.population, simulated, alone and method.label), []
+        ).append(key)
     for (sheet, _, _, simulated, _), keys in groups.items():
         kind = SimulatedBlock if simulated else ExactBlock if sheet == CELLS else WorstBlock
         asked = selection.mask(keys[0])
@@ -109,7 +111,9 @@ class Failures:
         if len(self.kinds) >= 100 and (method, cause) not in self.kinds:
             cause = "other causes"
         example = grid.describe(key, place)
-        kind = self.kinds.setdefault((method, cause), {"method": method, "cause": cause, "cells": 0, "example": example})
+        kind = self.kinds.setdefault(
+            (method, cause), {"method": method, "cause": cause, "cells": 0, "example": example}
+        )
         kind["cells"] += count
 
     @property
@@ -143,13 +147,23 @@ def _count(files: Files, grid: Grid, verify: bool) -> dict[str, Any]:
 
     def count(key: Key) -> tuple[list[int], list[Any]]:
         page = read(key)
-        masks = [(mask, selection.request.simulation) for selection in grid.selections if (mask := selection.mask(key))]
+        masks = [
+            (mask, selection.request.simulation)
+            for selection in grid.selections
+            if (mask := selection.mask(key))
+        ]
         if len(masks) == 1 and not page.arrays and not page.damaged:
             return [masks[0][0].count, masks[0][0].count, 0, 0], []
         wanted = np.any([mask.cells for mask, _ in masks], axis=0)
-        short = wanted if page.damaged else np.any([mask.cells & ~page.complete(goal) for mask, goal in masks], axis=0)
+        short = (
+            wanted
+            if page.damaged
+            else np.any([mask.cells & ~page.complete(goal) for mask, goal in masks], axis=0)
+        )
         failed = short & page.failed()
-        return [*map(np.count_nonzero, (wanted, short & ~failed, failed)), page.damaged], list(page.failures())
+        return [*map(np.count_nonzero, (wanted, short & ~failed, failed)), page.damaged], list(
+            page.failures()
+        )
 
     keys, failures, totals = grid.keys(), Failures(), {True: np.zeros(4, int), False: np.zeros(4, int)}
     for key, (numbers, causes) in zip(keys, in_threads(count, keys), strict=True):
@@ -161,4 +175,8 @@ def _count(files: Files, grid: Grid, verify: bool) -> dict[str, Any]:
     counts["excluded"] = math.prod(map(len, grid.labels.values())) - cells
     if grid.layout.worst_case:
         counts |= {"worst_cases_pending": worst[1], "worst_cases_failed": worst[2]}
-    return {**counts, **({"damaged": damaged + worst[3]} if verify else {}), "failures": list(failures.kinds.values())}
+    return {
+        **counts,
+        **({"damaged": damaged + worst[3]} if verify else {}),
+        "failures": list(failures.kinds.values()),
+    }

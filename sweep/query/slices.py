@@ -30,7 +30,10 @@ def in_table_order(ds: xr.Dataset) -> list[str]:
     """The methods as the catalogue lists them, then users' own."""
     about = study(ds)
     ranks = {entry.name: rank for rank, entry in enumerate(about.problem.methods)}
-    return sorted(ds["method"].to_numpy().tolist(), key=lambda label: ranks[e.name] if (e := about.entry(label)) else len(ranks))
+    return sorted(
+        ds["method"].to_numpy().tolist(),
+        key=lambda label: ranks[e.name] if (e := about.entry(label)) else len(ranks),
+    )
 
 
 def _status(ds: xr.Dataset) -> xr.DataArray:
@@ -73,12 +76,17 @@ def choose(ds: xr.Dataset, *, every_population: bool = False, most_designs: int 
     levels = sorted(ds["level"].to_numpy().tolist(), key=lambda level: abs(level - 0.95))
     populations: list[dict[str, list[str]]] = [{}]
     if "population" in ds.dims and not every_population:
-        populations = [{"population": [p]} for p in sorted(ds["population"].to_numpy().tolist(), key=lambda p: p != "normal")]
+        populations = [
+            {"population": [p]}
+            for p in sorted(ds["population"].to_numpy().tolist(), key=lambda p: p != "normal")
+        ]
     for labels in ({"level": [level], **population} for level in levels for population in populations):
         if (progress := _progress(part := ds.sel(labels))).any():
             break
     else:
-        raise InputError("none of these cells has been computed, so there is nothing to show. Run the spec, or select others.")
+        raise InputError(
+            "none of these cells has been computed, so there is nothing to show. Run the spec, or select others."
+        )
     for dim, (label,) in labels.items():
         notes.append(f"{dim} {label}" + (f" (of {ds.sizes[dim]})" if ds.sizes[dim] > 1 else ""))
     available = int(np.count_nonzero(progress))

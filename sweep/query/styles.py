@@ -10,7 +10,19 @@ from sweep.problems import DEFAULT
 from sweep.query.study import study
 
 # Okabe and Ito's (2008) colours without the yellow, then four of Paul Tol's muted set.
-COLOURS = ("#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933", "#332288", "#888888")
+COLOURS = (
+    "#000000",
+    "#D55E00",
+    "#0072B2",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#882255",
+    "#999933",
+    "#332288",
+    "#888888",
+)
 DASHES = ((), (5, 2), (6, 2, 1, 2), (1, 1.5), (3, 1.5, 1, 1.5, 1, 1.5), (9, 2))
 MARKERS = "osD^vP"
 
@@ -43,5 +55,7 @@ def styles(ds: xr.Dataset) -> dict[str, Style]:
         start = zlib.crc32(label.encode()) % len(spare)
         order, colours = spare[start:] + spare[:start], {style.colour for style in chosen.values()}
         free = [style for style in order if style not in chosen.values()]
-        chosen[label] = next(itertools.chain((style for style in free if style.colour not in colours), free, order))
+        chosen[label] = next(
+            itertools.chain((style for style in free if style.colour not in colours), free, order)
+        )
     return chosen

@@ -11,18 +11,13 @@ from scipy import special
 
 from sweep.arrays import FloatArray
 from sweep.query.study import with_dimensions
+from sweep.tolerances import SAME_LENGTH, rounding
 from sweep.variables import EXCLUDED
 
 VALIDITY = np.array(["excluded", "incomplete", "invalid", "undecided", "valid"], object)
 DOMINANCE = np.array(["excluded", "incomplete", "no", "undecided", "yes"], object)
 _EXCLUDED, _INCOMPLETE, _NO, _UNDECIDED, _YES = range(5)
 RISK = 0.01  # The chance that simulation error alone gives any wrong verdict in the whole dataset.
-SAME_LENGTH = 2e-9
-
-
-def rounding(level: Any) -> Any:
-    """How far an exact coverage may fall below its level and still count as reaching it."""
-    return np.minimum(1e-9, 2e-6 * (1 - level))
 
 
 def _threshold(looks: int) -> float:
@@ -30,7 +25,9 @@ def _threshold(looks: int) -> float:
     return -special.ndtri(RISK / max(looks, 1))
 
 
-def _judge(coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowest: FloatArray, z: float) -> np.ndarray:
+def _judge(
+    coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowest: FloatArray, z: float
+) -> np.ndarray:
     """Verdicts on curves along the last axis, whose lowest coverage is given."""
     short = lowest < level - rounding(level)
     if se is None:
@@ -38,10 +35,17 @@ def _judge(coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowes
     alpha, tail = 1 - level[..., None], 1 - coverage
     with np.errstate(divide="ignore", invalid="ignore"):
         # The binomial deviance, which unlike tail/se stays honest when misses are few.
-        replicates = np.maximum(tail * coverage / se**2, np.where(tail * coverage == 0, math.sqrt(0.5) / se, 0))
-        sure = 2 * replicates * (special.rel_entr(tail, alpha) + special.rel_entr(coverage, 1 - alpha)) > z * z
+        replicates = np.maximum(
+            tail * coverage / se**2, np.where(tail * coverage == 0, math.sqrt(0.5) / se, 0)
+        )
+        sure = (
+            2 * replicates * (special.rel_entr(tail, alpha) + special.rel_entr(coverage, 1 - alpha)) > z * z
+        )
     simulated = (se > 0).any(axis=-1)
-    below, above = (sure & (tail > alpha)).any(axis=-1), (sure & (tail < alpha)).all(axis=-1, where=~np.isnan(tail))
+    below, above = (
+        (sure & (tail > alpha)).any(axis=-1),
+        (sure & (tail < alpha)).all(axis=-1, where=~np.isnan(tail)),
+    )
     return np.where(simulated, np.select([below, above], [_NO, _YES], _UNDECIDED), np.where(short, _NO, _YES))
 
 
@@ -58,25 +62,52 @@ def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> tuple[np.
     def there(array: Any) -> FloatArray:
         return np.take_along_axis(np.broadcast_to(array, coverage.shape), at, -1)[..., 0]
 
-    lowest, ratio, length, error = (there(given.get(name, 0.0)) for name in ("coverage", "ratio", "length", "coverage_se"))
+    lowest, ratio, length, error = (
+        there(given.get(name, 0.0)) for name in ("coverage", "ratio", "length", "coverage_se")
+    )
     searched = np.zeros(lowest.shape, bool)
     if "worst_coverage" in given:
         searched = ~np.isnan(given["worst_coverage"])
         found = [given[f"worst_{name}"] for name in ("coverage", "ratio", "length")]
-        lowest, ratio, length, error = np.where(searched, [*found, found[0] * 0], [lowest, ratio, length, error])
+        lowest, ratio, length, error = np.where(
+            searched, [*found, found[0] * 0], [lowest, ratio, length, error]
+        )
         se = None if se is None else np.where(searched[..., None], 0, se)
         missing = missing + (~searched & (error == 0) & ~np.isnan(lowest))  # Its worst case is still to come.
-    code = np.select([missing > 0, np.isnan(lowest)], [_INCOMPLETE, _EXCLUDED], _judge(coverage, se, given["level"], lowest, z))
-    return *(np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)), searched, missing, code
+    code = np.select(
+        [missing > 0, np.isnan(lowest)],
+        [_INCOMPLETE, _EXCLUDED],
+        _judge(coverage, se, given["level"], lowest, z),
+    )
+    return (
+        *(np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)),
+        searched,
+        missing,
+        code,
+    )
 
 
 def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
-    names = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length", *more)
+    names = (
+        "coverage",
+        "coverage_se",
+        "length",
+        "status",
+        "worst_coverage",
+        "worst_ratio",
+        "worst_length",
+        *more,
+    )
     return {name: ds[name] for name in (*names, "ratio", "level") if name in ds.variables}
 
 
-def _apply(function: Callable[..., Any], z: float, inputs: dict[str, xr.DataArray], core: list[str], **options: Any) -> Any:
-    arrays = [array.chunk({dim: -1 for dim in core if dim in array.dims}) if array.chunks else array for array in inputs.values()]
+def _apply(
+    function: Callable[..., Any], z: float, inputs: dict[str, xr.DataArray], core: list[str], **options: Any
+) -> Any:
+    arrays = [
+        array.chunk({dim: -1 for dim in core if dim in array.dims}) if array.chunks else array
+        for array in inputs.values()
+    ]
     return xr.apply_ufunc(
         partial(function, z, tuple(inputs)),
         *arrays,
@@ -104,7 +135,15 @@ def summary(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     on simulated cells allow for: by default, all in the dataset.
     """
     whole = with_dimensions(ds)
-    outputs = {"coverage": float, "coverage_se": float, "ratio": float, "length": float, "all_ratios": bool, "missing": int, "verdict": int}
+    outputs = {
+        "coverage": float,
+        "coverage_se": float,
+        "ratio": float,
+        "length": float,
+        "all_ratios": bool,
+        "missing": int,
+        "verdict": int,
+    }
     arrays = _apply(
         _summarise,
         _threshold(looks or whole["coverage"].size),
@@ -130,7 +169,10 @@ def _dominate(z: float, names: Sequence[str], *arrays: np.ndarray) -> np.ndarray
         longer, shorter = (excess - margin > tie).any(axis=-1), (excess + margin < -tie).any(axis=-1)
         may_be_longer, may_be_shorter = longer, shorter
         if se is not None:
-            may_be_longer, may_be_shorter = (excess + margin > tie).any(axis=-1), (excess - margin < -tie).any(axis=-1)
+            may_be_longer, may_be_shorter = (
+                (excess + margin > tie).any(axis=-1),
+                (excess - margin < -tie).any(axis=-1),
+            )
         own = validity[..., [m]]
         no, yes = (own == _NO) | longer | ~may_be_shorter, (own == _YES) & shorter & ~may_be_longer
         no[..., m] = True

@@ -25,12 +25,16 @@ _BY_POPULATION = ("tradeoff", "power")
 _MOST_POPULATIONS = 8
 
 
-def write_report(ds: xr.Dataset, folder: Path, name: str, kinds: Sequence[str] | None = None, form: str = "png") -> Path:
+def write_report(
+    ds: xr.Dataset, folder: Path, name: str, kinds: Sequence[str] | None = None, form: str = "png"
+) -> Path:
     """Writes the page and its figures, and returns the page's path. The page shows PDF figures as PNG."""
     page = folder / "index.html"
     before = page.read_text("utf-8", "replace") if page.is_file() else _SIGNATURE
     if _SIGNATURE not in before:
-        raise InputError(f"{page} is not a bf-sweep report, so it is left alone. Move it, or give `sweep report` another --out.")
+        raise InputError(
+            f"{page} is not a bf-sweep report, so it is left alone. Move it, or give `sweep report` another --out."
+        )
     shown, left_out = [], []
     for kind, stem, part, options in _views(ds, figures.suitable(ds) if kinds is None else kinds):
         try:
@@ -42,9 +46,21 @@ def write_report(ds: xr.Dataset, folder: Path, name: str, kinds: Sequence[str] |
         for file in files:
             save(figure, folder / file)
         about = (figures.KINDS[kind].__doc__ or "").replace("`", "")
-        shown.append({"kind": kind, "files": files, "about": about, "caption": figure.get_supxlabel(), "width": figure.get_figwidth()})
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined)
-    text = environment.get_template("page.html").render(name=name, figures=shown, left_out=left_out, **_content(ds))
+        shown.append(
+            {
+                "kind": kind,
+                "files": files,
+                "about": about,
+                "caption": figure.get_supxlabel(),
+                "width": figure.get_figwidth(),
+            }
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    text = environment.get_template("page.html").render(
+        name=name, figures=shown, left_out=left_out, **_content(ds)
+    )
     with replacing(page) as draft:
         draft.write_text(text, "utf-8")
     # A figure that the last report showed and this one does not would show old results.
@@ -60,7 +76,12 @@ def _views(ds: xr.Dataset, kinds: Sequence[str]) -> Iterator[tuple[str, str, xr.
     for kind in kinds:
         if kind in _BY_POPULATION and ds.sizes.get("population", 1) > 1:
             for p, label in enumerate(ds["population"].to_numpy().tolist()[:_MOST_POPULATIONS]):
-                yield kind, f"{kind}-{p + 1}-{re.sub(r'[^a-z0-9]+', '-', label.lower())[:30]}".rstrip("-"), ds.isel(population=[p]), {}
+                yield (
+                    kind,
+                    f"{kind}-{p + 1}-{re.sub(r'[^a-z0-9]+', '-', label.lower())[:30]}".rstrip("-"),
+                    ds.isel(population=[p]),
+                    {},
+                )
             continue
         yield kind, kind, ds, {}
         if kind == "map" and ds.sizes["method"] > 1:
@@ -83,10 +104,16 @@ def _content(ds: xr.Dataset) -> dict[str, Any]:
         "findings": findings(ds, rows, chosen),
         "overall": tables.by_method(ds, rows),
         "detail": detail,
-        "detail_scope": chosen and f"{len(chosen.designs)} of {chosen.available:,} designs, at {chosen.notes[-1]}",
+        "detail_scope": chosen
+        and f"{len(chosen.designs)} of {chosen.available:,} designs, at {chosen.notes[-1]}",
         "axes": [(dim, listing(ds[dim].to_numpy().tolist()), ds[dim].attrs["definition"]) for dim in axes],
-        "methods": [(label, about.entry(label), {k: v for k, v in given.items() if k not in ("label", "use")}) for label, given in about.methods.items()],
-        "measures": [(name, array.attrs["definition"]) for name, array in ds.data_vars.items() if name != "status"],
+        "methods": [
+            (label, about.entry(label), {k: v for k, v in given.items() if k not in ("label", "use")})
+            for label, given in about.methods.items()
+        ],
+        "measures": [
+            (name, array.attrs["definition"]) for name, array in ds.data_vars.items() if name != "status"
+        ],
         "notation": about.problem.notation,
         "simulation": about.spec.get("simulation"),
         "spec": spec.getvalue(),

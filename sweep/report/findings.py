@@ -7,8 +7,9 @@ import xarray as xr
 
 from sweep.errors import listing
 from sweep.query.slices import Slice
-from sweep.query.tables import Overall, format_coverage, format_ratio
+from sweep.query.tables import Overall
 from sweep.query.verdicts import dominance
+from sweep.tabular import format_coverage, format_ratio
 
 _MOST_GROUPS = 12
 
@@ -17,7 +18,9 @@ def findings(ds: xr.Dataset, rows: Sequence[Overall], chosen: Slice | None) -> d
     """Sentences under headings."""
     groups: dict[str, list[Overall]] = {}
     for row in rows:
-        groups.setdefault(f"Level {row.level:.10g}" + (f", {row.population} data" if row.population else ""), []).append(row)
+        groups.setdefault(
+            f"Level {row.level:.10g}" + (f", {row.population} data" if row.population else ""), []
+        ).append(row)
     out = {"Caution": list(_cautions(ds, rows))}
     out |= {heading: list(_validity(group)) for heading, group in list(groups.items())[:_MOST_GROUPS]}
     if len(groups) > _MOST_GROUPS:
@@ -26,13 +29,21 @@ def findings(ds: xr.Dataset, rows: Sequence[Overall], chosen: Slice | None) -> d
         part = chosen.ds
         if "population" in part.dims:
             part = part.isel(population=[int(np.argmax(part["population"].to_numpy() == "normal"))])
-        where = f"level {part['level'].item():.10g}" + (f", {part['population'].item()} data" if "population" in part.dims else "")
+        where = f"level {part['level'].item():.10g}" + (
+            f", {part['population'].item()} data" if "population" in part.dims else ""
+        )
         out[f"Dominance at {where}"] = list(_dominance(part, ds["coverage"].size))
     return {heading: sentences for heading, sentences in out.items() if sentences}
 
 
 def _designs(count: int, total: int) -> str:
-    return "the one design" if total == 1 else f"all {total:,} designs" if count == total else f"{count:,} of {total:,} designs"
+    return (
+        "the one design"
+        if total == 1
+        else f"all {total:,} designs"
+        if count == total
+        else f"{count:,} of {total:,} designs"
+    )
 
 
 def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
@@ -43,7 +54,11 @@ def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
         advice = " Compare length_median instead." if "length_median" in ds else ""
         yield f"The mean length of {listing(ds['method'][endless].to_numpy().tolist())} is infinite in some cells.{advice}"
     if "failures" in ds:
-        worst = (ds["failures"] / ds["replicates"].where(ds["replicates"] > 0)).fillna(0).max(set(ds["failures"].dims) - {"method"})
+        worst = (
+            (ds["failures"] / ds["replicates"].where(ds["replicates"] > 0))
+            .fillna(0)
+            .max(set(ds["failures"].dims) - {"method"})
+        )
         for method, fraction in zip(ds["method"].to_numpy().tolist(), worst.to_numpy(), strict=True):
             if fraction > 0:
                 yield f"In some cells {100 * fraction:.3g}% of the replicates of {method} were degenerate, in a resample or in their limits. They are counted, not dropped."
@@ -51,12 +66,16 @@ def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
 
 def _validity(rows: Sequence[Overall]) -> Iterator[str]:
     for searched, scope in ((True, "every ratio from 0 to infinity"), (False, "every ratio of the grid")):
-        valid = [row for row in rows if row.verdict == "valid" and row.lowest and row.lowest["all_ratios"] == searched]
+        valid = [
+            row
+            for row in rows
+            if row.verdict == "valid" and row.lowest and row.lowest["all_ratios"] == searched
+        ]
         if valid:
             yield f"The level is held at {scope}, in every design, by {listing([row.method for row in valid], 40)}."
     for row in sorted((row for row in rows if row.lowest), key=lambda row: row.lowest["coverage"]):  # type: ignore[index]
         assert row.lowest
-        lowest = f"{format_coverage(row.lowest)} at n1 = {row.lowest['n1']}, n2 = {row.lowest['n2']}, ratio {format_ratio(row.lowest['ratio'])}"
+        lowest = f"{format_coverage(row.lowest['coverage'], row.lowest['coverage_se'])} at n1 = {row.lowest['n1']}, n2 = {row.lowest['n2']}, ratio {format_ratio(row.lowest['ratio'])}"
         if row.verdict == "invalid":
             yield f"{row.method} under-covers in {_designs(row.verdicts['invalid'], row.designs)}. Its lowest coverage is {lowest}."
         elif row.verdict == "undecided":
@@ -66,10 +85,18 @@ def _validity(rows: Sequence[Overall]) -> Iterator[str]:
 def _dominance(ds: xr.Dataset, looks: int) -> Iterator[str]:
     verdicts = dominance(ds, looks)["verdict"]
     plane = [dim for dim in verdicts.dims if dim not in ("method", "other")]
-    counts = xr.Dataset({"wins": (verdicts == "yes").sum(plane), "designs": (verdicts != "excluded").sum(plane)}).compute()
-    methods, wins, designs = ds["method"].to_numpy().tolist(), counts["wins"].to_numpy(), counts["designs"].to_numpy()
+    counts = xr.Dataset(
+        {"wins": (verdicts == "yes").sum(plane), "designs": (verdicts != "excluded").sum(plane)}
+    ).compute()
+    methods, wins, designs = (
+        ds["method"].to_numpy().tolist(),
+        counts["wins"].to_numpy(),
+        counts["designs"].to_numpy(),
+    )
     for m, method in enumerate(methods):
-        if beaten := [f"{methods[k]} in {_designs(wins[m, k], designs[m, k])}" for k in np.flatnonzero(wins[m])]:
+        if beaten := [
+            f"{methods[k]} in {_designs(wins[m, k], designs[m, k])}" for k in np.flatnonzero(wins[m])
+        ]:
             yield f"{method} dominates {'; '.join(beaten)}."
     if not wins.any():
         yield "No method is shown to dominate another."

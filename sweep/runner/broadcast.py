@@ -20,7 +20,9 @@ class Broadcast(Observer):
         self.client = client
         cloudpickle.register_pickle_by_value(plugin)
         try:
-            client.register_plugin(plugin.Monitor(resources.files(__package__).joinpath("monitor.html").read_text("utf-8")))
+            client.register_plugin(
+                plugin.Monitor(resources.files(__package__).joinpath("monitor.html").read_text("utf-8"))
+            )
         except Exception as error:  # A scheduler that cannot show the sweep can still run it.
             logging.getLogger("sweep").warning("The scheduler cannot show the Sweep page: %s", error)
 
@@ -32,4 +34,6 @@ class Broadcast(Observer):
         self.sent = time.monotonic()
         if self.client.status == "running":
             with suppress(OSError):  # The run itself reports a lost scheduler.
-                self.client.log_event(plugin.NAME, {"store": self.store, "client": self.client.id, **progress.snapshot()})
+                self.client.log_event(
+                    plugin.NAME, {"store": self.store, "client": self.client.id, **progress.snapshot()}
+                )

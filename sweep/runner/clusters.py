@@ -65,13 +65,19 @@ def existing(scheduler: str) -> Iterator[Remote]:
     """A running scheduler, by its address or its scheduler file. Dask's TLS settings apply."""
     is_file = "://" not in scheduler and (Path(scheduler).is_file() or ":" not in scheduler)
     if is_file and not Path(scheduler).is_file():
-        raise InputError(f"there is no scheduler file {scheduler}. Give a file, or an address like tcp://host:8786.")
+        raise InputError(
+            f"there is no scheduler file {scheduler}. Give a file, or an address like tcp://host:8786."
+        )
     try:
-        client = Client(**{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False, timeout=10)  # type: ignore[arg-type]
+        client = Client(
+            **{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False, timeout=10
+        )  # type: ignore[arg-type]
     except (ValueError, KeyError) as error:
         raise InputError(f"{scheduler} is not a scheduler's address or file: {error}") from error
     except (OSError, RuntimeError, TypeError) as error:
-        raise RunError(f"cannot reach the scheduler at {scheduler}: {error}. Check the address and the TLS settings.") from error
+        raise RunError(
+            f"cannot reach the scheduler at {scheduler}: {error}. Check the address and the TLS settings."
+        ) from error
     with client:
         yield Remote(client)
 
@@ -81,7 +87,9 @@ def _batch_system(settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     try:
         import dask_jobqueue
     except ImportError:
-        raise InputError("cluster needs dask-jobqueue. Install this package with its cluster extra.") from None
+        raise InputError(
+            "cluster needs dask-jobqueue. Install this package with its cluster extra."
+        ) from None
     options = {key: value for key, value in settings.items() if key not in ("use", "jobs", *_CLUSTER_KEYS)}
     if "cores" in options:
         options.setdefault("processes", options["cores"])  # Users' methods hold the GIL.
@@ -106,7 +114,9 @@ def batch(settings: Mapping[str, Any]) -> Iterator[Remote]:
     configured = Security()
     security = configured if configured.tls_ca_file else True  # True makes keys for this run alone.
     scheduler = {"dashboard_address": DASHBOARD, **settings.get("scheduler_options", {})}
-    with tempfile.TemporaryDirectory(prefix=".sweep-keys-", dir=settings.get("shared_temp_directory", Path.cwd())) as keys:
+    with tempfile.TemporaryDirectory(
+        prefix=".sweep-keys-", dir=settings.get("shared_temp_directory", Path.cwd())
+    ) as keys:
         with _port_may_be_taken():
             cluster = kind(
                 **options,
@@ -124,7 +134,9 @@ def batch(settings: Mapping[str, Any]) -> Iterator[Remote]:
                 raise RunError(f"could not submit a {settings['use']} job: {error}") from error
             if fewest < most:
                 cluster.adapt(minimum_jobs=fewest, maximum_jobs=most, target_duration="1s", wait_count=10)
-            yield Remote(client, most * int(options.get("cores", 1)), _Tender(cluster, client, max(fewest, 1)))
+            yield Remote(
+                client, most * int(options.get("cores", 1)), _Tender(cluster, client, max(fewest, 1))
+            )
 
 
 class _Tender:

@@ -44,7 +44,9 @@ def evaluate(spec: Spec) -> tuple[Progress, dict[str, np.ndarray]]:
     layout, labels = grid.layout, metadata.coordinates(grid)
     shapes = {v: [len(labels[dim]) for dim in layout.dims(v)] for v in metadata.variables(grid)}
     if (size := sum(map(math.prod, shapes.values()))) > MOST_VALUES:
-        raise InputError(f"{size:,} values are past the limit of {MOST_VALUES:,} in memory. Use sweep.run, which stores them.")
+        raise InputError(
+            f"{size:,} values are past the limit of {MOST_VALUES:,} in memory. Use sweep.run, which stores them."
+        )
     desk = _MemoryDesk(grid)
     progress = Progress(make_plan(spec, grid, lambda key: desk.load(key, grid.is_simulated(key))))
     with in_process(progress.plan.seconds) as executor:
@@ -52,7 +54,11 @@ def evaluate(spec: Spec) -> tuple[Progress, dict[str, np.ndarray]]:
     data = {v: np.full(shape, 0 if v is STATUS_VARIABLE else np.nan, dtype(v)) for v, shape in shapes.items()}
 
     def window(variable: Variable, key: Key) -> np.ndarray:
-        parts = {"method": key.method, "population": key.population, **dict(zip(TILED, layout.slices(key), strict=True))}
+        parts = {
+            "method": key.method,
+            "population": key.population,
+            **dict(zip(TILED, layout.slices(key), strict=True)),
+        }
         return data[variable][tuple(parts.get(dim, slice(None)) for dim in layout.dims(variable))]
 
     while desk.pages:

@@ -23,7 +23,10 @@ _GAUGES = {
     "cells_per_second": ("Cells settled a second since the run began", lambda state: state["rate"]),
     "remaining_seconds": ("Estimated time left", lambda state: state["time_left"]),
     "idle_seconds": ("Time since a task last stored results", lambda state: state["idle"]),
-    "lowest_coverage": ("The coverage furthest below its level so far", lambda state: (state["lowest"] or {}).get("coverage")),
+    "lowest_coverage": (
+        "The coverage furthest below its level so far",
+        lambda state: (state["lowest"] or {}).get("coverage"),
+    ),
 }
 
 
@@ -37,9 +40,14 @@ class Monitor(SchedulerPlugin):
 
     def start(self, scheduler: Any) -> None:  # type: ignore[override]
         self.scheduler = scheduler
-        routes = [(r"/sweep/?", _Page, {"scheduler": scheduler}), (r"/sweep\.json", _Data, {"scheduler": scheduler})]
+        routes = [
+            (r"/sweep/?", _Page, {"scheduler": scheduler}),
+            (r"/sweep\.json", _Data, {"scheduler": scheduler}),
+        ]
         scheduler.http_application.add_handlers(r".*", routes)
-        with suppress(AttributeError, LookupError, StopIteration):  # Dask has no public way to add to its menu.
+        with suppress(
+            AttributeError, LookupError, StopIteration
+        ):  # Dask has no public way to add to its menu.
             bokeh = next(app for app in scheduler.http_application.applications if hasattr(app, "app_paths"))
             pages = bokeh.applications["/status"].application.handlers[0]._func.args[1]["pages"]
             pages += ["sweep"] * ("sweep" not in pages)
@@ -59,7 +67,11 @@ class Monitor(SchedulerPlugin):
             silence = time.monotonic() - heard
             if state["state"] == "running":
                 lost = silence > _SILENCE or state["client"] not in self.scheduler.clients
-                state = state | {"idle": state["idle"] + silence} | ({"state": "lost", "time_left": None} if lost else {})
+                state = (
+                    state
+                    | {"idle": state["idle"] + silence}
+                    | ({"state": "lost", "time_left": None} if lost else {})
+                )
             states.append(state)
         return states
 
@@ -68,7 +80,9 @@ class Monitor(SchedulerPlugin):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         sweeps = self.sweeps()
-        cells = GaugeMetricFamily("sweep_cells", "Cells by method and state", labels=["store", "method", "state"])
+        cells = GaugeMetricFamily(
+            "sweep_cells", "Cells by method and state", labels=["store", "method", "state"]
+        )
         for state in sweeps:
             for row in state["methods"]:
                 for kind in ("done", "pending", "failed"):
@@ -98,4 +112,10 @@ class _Page(web.RequestHandler):
 class _Data(_Page):
     def get(self) -> None:
         workers = self.monitor.scheduler.workers.values()
-        self.write({"sweeps": self.monitor.sweeps(), "workers": len(workers), "threads": sum(w.nthreads for w in workers)})
+        self.write(
+            {
+                "sweeps": self.monitor.sweeps(),
+                "workers": len(workers),
+                "threads": sum(w.nthreads for w in workers),
+            }
+        )

@@ -53,7 +53,11 @@ class Progress:
         if block.keys[0].sheet == CELLS:
             for method, cells in zip(block.methods, need.by_method.tolist(), strict=True):
                 self.pending[method.label] += sign * cells
-            np.add.at(self._map, np.ix_(self._bins(0, block.n1), self._bins(1, block.n2)), sign * need.by_design.astype(float))
+            np.add.at(
+                self._map,
+                np.ix_(self._bins(0, block.n1), self._bins(1, block.n2)),
+                sign * need.by_design.astype(float),
+            )
 
     def record(self, block: Block, before: Need, report: Report) -> None:
         self._count(block, before, -1)
@@ -83,7 +87,9 @@ class Progress:
     @property
     def fraction(self) -> float:
         """Of this run's work, by estimated cost."""
-        return min(max(1 - self.seconds_left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
+        return (
+            min(max(1 - self.seconds_left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
+        )
 
     @property
     def time_left(self) -> float | None:
@@ -107,7 +113,12 @@ class Progress:
             "rate": (self.pending_at_start - sum(self.pending.values())) / max(elapsed, 1e-9),
             "idle": time.monotonic() - self.last_commit,
             "methods": [
-                {"method": label, "done": each - pending - failed[label], "pending": pending, "failed": failed[label]}
+                {
+                    "method": label,
+                    "done": each - pending - failed[label],
+                    "pending": pending,
+                    "failed": failed[label],
+                }
                 for label, pending in self.pending.items()
             ],
             "failures": list(self.failures.kinds.values()),
@@ -119,7 +130,11 @@ class Progress:
         if self.lowest is None:
             return None
         (shortfall, key, place), grid = self.lowest, self.plan.grid
-        return {"coverage": shortfall + grid.cell(key, place)["level"], "method": grid.pair(key)[0], "where": grid.describe(key, place)}
+        return {
+            "coverage": shortfall + grid.cell(key, place)["level"],
+            "method": grid.pair(key)[0],
+            "where": grid.describe(key, place),
+        }
 
     def _finished(self) -> dict[str, Any]:
         """The fraction of cells settled in each patch of the n1 × n2 plane; None where there is no design."""
@@ -127,7 +142,11 @@ class Progress:
         if request.designs is None:
             designs += np.outer(*(np.bincount(self._bins(side, self._sides[side])) for side in (0, 1)))
         else:
-            np.add.at(designs, tuple(self._bins(side, sizes) for side, sizes in enumerate(np.array(request.designs).T)), 1)
+            np.add.at(
+                designs,
+                tuple(self._bins(side, sizes) for side, sizes in enumerate(np.array(request.designs).T)),
+                1,
+            )
         fraction = 1 - self._map / np.maximum(designs * (self.cells // request.design_count), 1)
         ends = {axis: [int(side[0]), int(side[-1])] for axis, side in zip(TILED, self._sides, strict=False)}
         return {**ends, "finished": np.where(designs > 0, fraction.round(3), None).tolist()}  # type: ignore[call-overload]

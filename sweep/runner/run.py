@@ -36,7 +36,9 @@ def preview(spec: Spec, files: Files, overwrite: bool = False) -> Plan:
     return make_plan(spec, change.new, change.pages())
 
 
-def run(spec: Spec, files: Files, where: Where, overwrite: bool = False, observers: Sequence[Observer] = ()) -> Progress:
+def run(
+    spec: Spec, files: Files, where: Where, overwrite: bool = False, observers: Sequence[Observer] = ()
+) -> Progress:
     """Computes what the store lacks. Cells that fail are listed in the result; anything worse raises."""
     asked = Manifest.of(spec)
     if spec.cluster and not (where.client or where.scheduler or where.workers):
@@ -52,7 +54,9 @@ def run(spec: Spec, files: Files, where: Where, overwrite: bool = False, observe
             progress = _compute(spec, change, StoreDesk(change.shelf, token), where, list(observers))
             if change.replaces:
                 if progress.failed_pairs & change.spoilt:
-                    raise RunError(f"{progress.failures}\nThe replacement has failed cells, so the store keeps its old results.")
+                    raise RunError(
+                        f"{progress.failures}\nThe replacement has failed cells, so the store keeps its old results."
+                    )
                 change.promote()
             return progress
     except OSError as error:
@@ -61,7 +65,9 @@ def run(spec: Spec, files: Files, where: Where, overwrite: bool = False, observe
         ) from error
 
 
-def _compute(spec: Spec, change: Change, desk: StoreDesk, where: Where, observers: list[Observer]) -> Progress:
+def _compute(
+    spec: Spec, change: Change, desk: StoreDesk, where: Where, observers: list[Observer]
+) -> Progress:
     plan = make_plan(spec, change.new, checked_pages(change.shelf, change.new, "everything"))
     for observer in observers:
         observer.planned(plan)
@@ -83,7 +89,11 @@ def _compute(spec: Spec, change: Change, desk: StoreDesk, where: Where, observer
 def _executor(plan: Plan, where: Where, desk: StoreDesk, observers: list[Observer]) -> Iterator[Executor]:
     spec = plan.spec
     # A user's method may hold the GIL or crash, so workers that are asked for by number are processes.
-    processes = where.dashboard or plan.seconds > LONG or (where.workers and any(m.foreign for m in spec.methods.values()))
+    processes = (
+        where.dashboard
+        or plan.seconds > LONG
+        or (where.workers and any(m.foreign for m in spec.methods.values()))
+    )
     batch = spec.cluster if where.workers is None else None
     if not (where.client or where.scheduler or batch or processes):
         with in_process(plan.seconds, where.workers) as executor:

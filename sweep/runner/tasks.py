@@ -86,7 +86,11 @@ def commit(desk: Desk, block: Block, pieces: Sequence[Piece], *results: Result) 
         desk.save(page, wanted)
         page.damaged = False
     failures = [(page.key, *failure) for page in pages for failure in page.failures(desk.token)]
-    return Report(block.need(pages, desk.token), failures, min(filter(None, (_lowest(block, page) for page in pages)), default=None))
+    return Report(
+        block.need(pages, desk.token),
+        failures,
+        min(filter(None, (_lowest(block, page) for page in pages)), default=None),
+    )
 
 
 def compute_and_commit(desk: Desk, block: Block, piece: Piece) -> Report:

@@ -50,7 +50,9 @@ def items(typed: Any, what: str) -> list[Any]:
 
 
 def _too_long(what: str, count: float) -> InputError:
-    return InputError(f"{what} has {count:,.0f} values, past the limit of {MOST_VALUES:,}. Use fewer points or a larger step.")
+    return InputError(
+        f"{what} has {count:,.0f} values, past the limit of {MOST_VALUES:,}. Use fewer points or a larger step."
+    )
 
 
 def read_axis(typed: Any, what: str, read: Callable[[Any], Any]) -> list[Any]:
@@ -91,8 +93,14 @@ def _range(typed: Mapping[str, Any], what: str, read: Callable[[Any], Any]) -> S
         grid = np.geomspace(low, high, points) if spacing == "log" else np.linspace(low, high, points)
     else:
         if "step" not in given and not isinstance(low, int):
-            raise InputError(f"a range of {what} needs points or step, like {{from: {low:g}, to: {high:g}, points: 21}}.")
-        step = values.whole(given.get("step", 1), "step", 1, MOST_SIZE) if isinstance(low, int) else values.number(given["step"], "step")
+            raise InputError(
+                f"a range of {what} needs points or step, like {{from: {low:g}, to: {high:g}, points: 21}}."
+            )
+        step = (
+            values.whole(given.get("step", 1), "step", 1, MOST_SIZE)
+            if isinstance(low, int)
+            else values.number(given["step"], "step")
+        )
         if not 0 < step < math.inf:
             raise InputError(f"step {step:g} is not a positive number.", "step")
         count = (Decimal(repr(high)) - Decimal(repr(low))) / Decimal(repr(step)) + 1

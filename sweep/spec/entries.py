@@ -19,7 +19,13 @@ from sweep.spec.axes import fields, items
 MOST_ENTRIES = 1000
 Labelled = TypeVar("Labelled", Method, Population)
 
-_SYNONYMS = {"norm": "normal", "gaussian": "normal", "lognormal": "lognorm", "exponential": "expon", "contaminated_normal": "contaminated"}
+_SYNONYMS = {
+    "norm": "normal",
+    "gaussian": "normal",
+    "lognormal": "lognorm",
+    "exponential": "expon",
+    "contaminated_normal": "contaminated",
+}
 _CONTAMINATION = (
     between("fraction", 0, 1, 0.1, "the probability of a contaminated value"),
     between("scale", 0, 1e6, 10.0, "the standard deviation of a contaminated value"),
@@ -37,7 +43,9 @@ def read_all(typed: Any, what: str, read: Callable[[Any], Labelled]) -> dict[str
         with InputError.inside(index):
             entry = read(item)
             if found.setdefault(entry.label, (index, entry))[1].identity != entry.identity:
-                raise InputError(f"two different {what} have the label {brief(entry.label)}. Give each its own label.")
+                raise InputError(
+                    f"two different {what} have the label {brief(entry.label)}. Give each its own label."
+                )
     return dict(sorted(found.items()))
 
 
@@ -45,7 +53,9 @@ def _label(given: dict[str, Any], default: Any) -> str:
     label = given.pop("label", None)
     text = str(default).strip().lower() if label is None else str(label).strip()
     if isinstance(label, list | Mapping) or not 0 < len(text) <= 200 or not text.isprintable():
-        raise InputError(f"label {brief(label)} must be one line of text, of at most 200 characters.", "label")
+        raise InputError(
+            f"label {brief(label)} must be one line of text, of at most 200 characters.", "label"
+        )
     return text
 
 
@@ -73,9 +83,15 @@ def _users_method(given: dict[str, Any], typed: Any, folder: Path) -> Method:
 
     source = given.get("python", given.get("use"))
     function = source if callable(source) else load(source, folder)
-    label = _label(given, getattr(function, "__name__", "custom") if callable(source) else source.rpartition(":")[2])
+    label = _label(
+        given, getattr(function, "__name__", "custom") if callable(source) else source.rpartition(":")[2]
+    )
     reserved = ("use", "python", "label", "fingerprint")
-    options = {key: value for key, value in typed.items() if key.lower() not in reserved} if isinstance(typed, Mapping) else {}
+    options = (
+        {key: value for key, value in typed.items() if key.lower() not in reserved}
+        if isinstance(typed, Mapping)
+        else {}
+    )
     try:
         options = json.loads(json.dumps(options))
     except TypeError:
@@ -140,5 +156,7 @@ def _pilot(given: dict[str, Any], folder: Path) -> Pilot:
     raw = table.numbers(columns, origin.get("decimal"))[0]
     raw = np.sort(raw[~np.isnan(raw)]) + 0.0
     if len(raw) < 2 or raw[0] == raw[-1]:
-        raise InputError(f"{table.name}: a pilot sample needs at least two different values, to have a variance.")
+        raise InputError(
+            f"{table.name}: a pilot sample needs at least two different values, to have a variance."
+        )
     return Pilot(raw, origin)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,9 @@ def read_spec(source: str | os.PathLike[str] | Mapping[str, Any]) -> Spec:
 
 def _read(data: Any, folder: Path, name: str) -> Spec:
     if not isinstance(data, Mapping):
-        raise InputError("a spec holds keys such as methods, n1, n2 and ratio. `sweep init` writes one to start from.")
+        raise InputError(
+            "a spec holds keys such as methods, n1, n2 and ratio. `sweep init` writes one to start from."
+        )
     given = axes.fields(data, "the spec", KEYS)
 
     def read(key: str, reader: Any, *arguments: Any, default: Any = ...) -> Any:
@@ -60,22 +62,37 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
     for key in problem.refuses:
         if given.get(key) is not None:
             raise InputError(f"{key} has no meaning for the problem {problem.name}. Remove it.", key)
-    methods = read("methods", entries.read_all, "methods", lambda item: entries.read_method(item, problem, folder))
+    methods = read(
+        "methods", entries.read_all, "methods", lambda item: entries.read_method(item, problem, folder)
+    )
     designs = read("designs", _designs, default=None)
     if designs is None:
-        n1, n2 = (read(key, axes.read_axis, key, lambda item, key=key: axes.size(item, key)) for key in ("n1", "n2"))
+        n1, n2 = (
+            read(key, axes.read_axis, key, lambda item, key=key: axes.size(item, key)) for key in ("n1", "n2")
+        )
     elif "n1" in given or "n2" in given:
         raise InputError("designs stands in place of n1 and n2. Keep either it or them.", "designs")
     else:
         n1, n2 = (sorted(set(sizes)) for sizes in zip(*designs, strict=True))
     ratio = read("ratio", axes.read_axis, "ratio", values.ratio)
     level = read("level", axes.read_axis, "level", values.level, default=[0.95])
-    populations = read("populations", entries.read_all, "populations", lambda item: entries.read_population(item, folder), default={})
+    populations = read(
+        "populations",
+        entries.read_all,
+        "populations",
+        lambda item: entries.read_population(item, folder),
+        default={},
+    )
     labels = {"method": list(methods), "n1": n1, "n2": n2, "ratio": ratio, "level": level}
     request = Request(
-        {**labels, "population": list(populations) or ["normal"]}, designs, read("simulation", _simulation, default=Simulation())
+        {**labels, "population": list(populations) or ["normal"]},
+        designs,
+        read("simulation", _simulation, default=Simulation()),
     )
-    effects, future = read("effect", axes.read_axis, "effect", _effect, default=[]), read("future", _future, default=NO_FUTURE)
+    effects, future = (
+        read("effect", axes.read_axis, "effect", read_effect, default=[]),
+        read("future", read_future, default=NO_FUTURE),
+    )
     _check_size(request, len(effects))
     checked = {}
     for label, (index, method) in methods.items():
@@ -95,7 +112,9 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
         read("cluster", _cluster, default=None),
     )
     if request.simulation.always and problem.observations(n1[-1], n2[-1]) > MOST_OBSERVATIONS:
-        raise InputError(f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation")
+        raise InputError(
+            f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation"
+        )
     return spec
 
 
@@ -115,16 +134,20 @@ def _designs(typed: Any) -> list[list[int]]:
     found = set()
     for index, pair in enumerate(pairs):
         if not isinstance(pair, list | tuple) or len(pair) != 2:
-            raise InputError(f"design {brief(pair)} is not a pair of sizes. Write designs like [[5, 5], [3, 15]].", index)
+            raise InputError(
+                f"design {brief(pair)} is not a pair of sizes. Write designs like [[5, 5], [3, 15]].", index
+            )
         with InputError.inside(index):
             found.add((axes.size(pair[0], "n1"), axes.size(pair[1], "n2")))
     return [list(pair) for pair in sorted(found)]
 
 
-def _effect(typed: Any) -> float:
+def read_effect(typed: Any) -> float:
     value = values.number(typed, "effect")
     if abs(value) > 1000:
-        raise InputError(f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5.")
+        raise InputError(
+            f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5."
+        )
     return value + 0.0
 
 
@@ -146,7 +169,9 @@ def _simulation(typed: Any) -> Simulation:
     return Simulation(**settings)
 
 
-def _future(typed: Any) -> Future:
+def read_future(typed: Any) -> Future:
+    if typed is None:
+        return NO_FUTURE
     sizes = axes.items(typed, "future")
     if len(sizes) > 2:
         raise InputError("future is the sizes of the two future samples, like [1, 1] or [10, 20].")
@@ -191,21 +216,35 @@ def _check_size(request: Request, effects: int) -> None:
     longest = max(("n1", "n2", "ratio", "level"), key=lambda axis: len(request.axes[axis]))
     cells = request.cells * max(effects, 1)
     if cells > MOST_CELLS:
-        raise InputError(f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest)
+        raise InputError(
+            f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest
+        )
     if math.prod(map(len, request.axes.values())) > MOST_GRID:
-        raise InputError(f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs")
+        raise InputError(
+            f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs"
+        )
     if effects > 1000:
-        raise InputError(f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect")
+        raise InputError(
+            f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect"
+        )
+
+
+def check_exists(method: Method, sizes: Iterable[int], level: float, future: Future = NO_FUTURE) -> None:
+    """Refuses a method that has no interval for a sample of one of these sizes, at this level."""
+    definition = method.definition
+    if isinstance(definition, Procedure) and future != NO_FUTURE:
+        raise InputError(
+            f"{method.label} estimates δ and cannot predict future samples. Remove it, or remove future."
+        )
+    for n in sorted(sizes) if definition.objection else ():
+        if objection := definition.objection(n, 1 - level):
+            raise InputError(f"{method.label} cannot be computed: {objection}.")
 
 
 def _check_method(method: Method, request: Request, future: Future) -> Method:
     """The method, if it exists on the whole grid. A user's is tried, and comes back with its cost."""
-    definition, n1, n2, levels = method.definition, request.axes["n1"], request.axes["n2"], request.axes["level"]
-    if isinstance(definition, Procedure) and future != NO_FUTURE:
-        raise InputError(f"{method.label} estimates δ and cannot predict future samples. Remove it, or remove future.")
-    for n in {*n1, *n2} if definition.objection else ():
-        if objection := definition.objection(n, 1 - levels[-1]):
-            raise InputError(f"{method.label} cannot be computed: {objection}.")
+    n1, n2, levels = request.axes["n1"], request.axes["n2"], request.axes["level"]
+    check_exists(method, n1 + n2, levels[-1], future)
     if not method.foreign:
         return method
     from sweep.user.adapt import tried

@@ -25,7 +25,10 @@ def positions(labels: np.ndarray, among: np.ndarray) -> IntArray:
 def by_chunk(places: IntArray, chunk: int) -> list[tuple[int, IntArray, IntArray]]:
     """For each chunk that the places touch: its number, which of them fall in it, and where."""
     numbers = places // chunk
-    return [(n, (which := np.flatnonzero(numbers == n)), places[which] % chunk) for n in sorted(set(numbers.tolist()) - {-1})]
+    return [
+        (n, (which := np.flatnonzero(numbers == n)), places[which] % chunk)
+        for n in sorted(set(numbers.tolist()) - {-1})
+    ]
 
 
 class Carrier:
@@ -35,15 +38,23 @@ class Carrier:
         self.load = lru_cache(maxsize=16)(partial(shelf.load, depth="sources"))
         self.places = {axis: positions(new.axes[axis], old.axes[axis]) for axis in new.axes}
         effects = positions(np.array(new.manifest.effects), np.array(old.manifest.effects))
-        self.last = {"power": effects, "tally": np.append(np.arange(REJECTIONS), np.where(effects < 0, -1, effects + REJECTIONS))}
+        self.last = {
+            "power": effects,
+            "tally": np.append(np.arange(REJECTIONS), np.where(effects < 0, -1, effects + REJECTIONS)),
+        }
 
     def page(self, key: Key) -> Page:
         page = Page(key, self.new.layout, self.new.is_simulated(key))
         if self.new.pair(key) not in self.sound:
             return page
-        places = [self.places[axis][part] for axis, part in zip(TILED, self.new.layout.slices(key), strict=True)]
+        places = [
+            self.places[axis][part] for axis, part in zip(TILED, self.new.layout.slices(key), strict=True)
+        ]
         places[2] = places[2] if key.sheet == CELLS else np.zeros(1, np.int64)
-        method, population = int(self.places["method"][key.method]), int(self.places["population"][key.population])
+        method, population = (
+            int(self.places["method"][key.method]),
+            int(self.places["population"][key.population]),
+        )
         for parts in itertools.product(*map(by_chunk, places, self.old.layout.chunks)):
             tile, targets, sources = zip(*parts, strict=True)
             if str(source := Key(key.sheet, method, tile, population)) not in self.recorded:

@@ -52,7 +52,11 @@ class Layout:
         ]
 
     def dims(self, variable: Variable) -> tuple[str, ...]:
-        absent = {"ratio": variable.sheet == WORST, "population": not self.by_population, "effect": not variable.by_effect}
+        absent = {
+            "ratio": variable.sheet == WORST,
+            "population": not self.by_population,
+            "effect": not variable.by_effect,
+        }
         return tuple(dim for dim in (*AXES, "effect") if not absent.get(dim))
 
     def chunk_shape(self, sheet: str) -> tuple[int, ...]:
@@ -111,11 +115,23 @@ class Grid:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.labels = manifest.axes
-        self.axes = {axis: np.array(labels, object if axis not in TILED else None) for axis, labels in self.labels.items()}
-        sizes, simulated = tuple(len(self.axes[axis]) for axis in TILED), bool(manifest.pairs(SIMULATED, FORCED))
+        self.axes = {
+            axis: np.array(labels, object if axis not in TILED else None)
+            for axis, labels in self.labels.items()
+        }
+        sizes, simulated = (
+            tuple(len(self.axes[axis]) for axis in TILED),
+            bool(manifest.pairs(SIMULATED, FORCED)),
+        )
         chunks = tuple(manifest.chunks or choose_chunks(sizes, len(manifest.effects), simulated))
         self.layout = Layout(
-            manifest.generation, sizes, chunks, len(manifest.effects), manifest.by_population, simulated, manifest.worst_case
+            manifest.generation,
+            sizes,
+            chunks,
+            len(manifest.effects),
+            manifest.by_population,
+            simulated,
+            manifest.worst_case,
         )
 
     @cached_property
@@ -158,7 +174,12 @@ class Selection:
         self.pairs: dict[tuple[int, ...], list[tuple[int, int]]] | None = None  # Listed designs, by tile.
         if request.designs is not None:
             self.pairs = {}
-            positions = np.array([np.searchsorted(grid.axes[n], sizes) for n, sizes in zip(("n1", "n2"), np.array(request.designs).T, strict=True)])
+            positions = np.array(
+                [
+                    np.searchsorted(grid.axes[n], sizes)
+                    for n, sizes in zip(("n1", "n2"), np.array(request.designs).T, strict=True)
+                ]
+            )
             tiles, places = np.divmod(positions.T, grid.layout.chunks[:2])
             for tile, (i, j) in zip(tiles.tolist(), places.tolist(), strict=True):
                 self.pairs.setdefault(tuple(tile), []).append((i, j))
@@ -166,10 +187,13 @@ class Selection:
     def keys(self) -> Iterator[Key]:
         layout = self.grid.layout
         n1, n2, ratio, level = (
-            np.unique(np.flatnonzero(self.chosen[axis]) // chunk).tolist() for axis, chunk in zip(TILED, layout.chunks, strict=True)
+            np.unique(np.flatnonzero(self.chosen[axis]) // chunk).tolist()
+            for axis, chunk in zip(TILED, layout.chunks, strict=True)
         )
         designs = list(itertools.product(n1, n2) if self.pairs is None else self.pairs)
-        for method, population in itertools.product(*(np.flatnonzero(self.chosen[axis]).tolist() for axis in ("method", "population"))):
+        for method, population in itertools.product(
+            *(np.flatnonzero(self.chosen[axis]).tolist() for axis in ("method", "population"))
+        ):
             m, p = self.grid.labels["method"][method], self.grid.labels["population"][population]
             has_worst = layout.worst_case and self.grid.manifest.engines[m][p] != SIMULATED
             for sheet, ratios in [(CELLS, ratio), (WORST, [0] * has_worst)]:
@@ -179,7 +203,9 @@ class Selection:
     def mask(self, key: Key) -> Mask | None:
         if not (self.chosen["method"][key.method] and self.chosen["population"][key.population]):
             return None
-        n1, n2, ratio, level = (self.chosen[axis][part] for axis, part in zip(TILED, self.grid.layout.slices(key), strict=True))
+        n1, n2, ratio, level = (
+            self.chosen[axis][part] for axis, part in zip(TILED, self.grid.layout.slices(key), strict=True)
+        )
         if self.pairs is None:
             designs = n1[:, None] & n2
         else:

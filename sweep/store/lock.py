@@ -28,7 +28,7 @@ def holder(files: Files) -> tuple[int, dict[str, Any]]:
     """The lock's number, 0 if it is free, and what its holder wrote."""
     number = max((int(name) for name in files.names(FOLDER) if name.isdigit()), default=0)
     with suppress(ValueError):  # It is being written.
-        return number, json.loads(number and files.read(f"{FOLDER}/{number}") or b"{}")
+        return number, json.loads((number and files.read(f"{FOLDER}/{number}")) or b"{}")
     return number, {}
 
 
@@ -74,7 +74,9 @@ def locked(files: Files) -> Iterator[str]:
     key = f"{FOLDER}/{number + 1}"
     if (number and _lives(files, number, owner)) or not files.create(key, json.dumps(me).encode()):
         who = f" (process {owner['pid']} on {owner['host']})" if owner else ""
-        raise InputError(f"another run{who} is writing to {files.url}. Wait for it to end, or use another store.")
+        raise InputError(
+            f"another run{who} is writing to {files.url}. Wait for it to end, or use another store."
+        )
     stop = threading.Event()
 
     def beat() -> None:

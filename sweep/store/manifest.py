@@ -52,7 +52,10 @@ class Manifest:
             spec.request.simulation.seed,
             {label: dict(method.identity) for label, method in spec.methods.items()},
             {label: population.identity for label, population in spec.populations.items()},
-            {method: {population: engine(method, population) for population in spec.populations} for method in spec.methods},
+            {
+                method: {population: engine(method, population) for population in spec.populations}
+                for method in spec.methods
+            },
             [spec.request],
             spec.effects,
             spec.by_population,
@@ -62,11 +65,19 @@ class Manifest:
 
     @property
     def axes(self) -> dict[str, list[Any]]:
-        return {axis: sorted({label for request in self.requests for label in request.axes[axis]}) for axis in AXES}
+        return {
+            axis: sorted({label for request in self.requests for label in request.axes[axis]})
+            for axis in AXES
+        }
 
     def pairs(self, *engines: str) -> set[Pair]:
         """The pairs that use one of these engines, or with none given, all."""
-        return {(m, p) for m, row in self.engines.items() for p, used in row.items() if used in engines or not engines}
+        return {
+            (m, p)
+            for m, row in self.engines.items()
+            for p, used in row.items()
+            if used in engines or not engines
+        }
 
     def has_layout_of(self, other: "Manifest") -> bool:
         """Whether the two differ at most in how many replicates they ask for."""
@@ -82,16 +93,27 @@ class Manifest:
     def as_spec(self) -> dict[str, Any]:
         """A spec that asks for everything here, with every default filled in."""
         axes = self.axes
-        spec = {"problem": self.problem, "methods": [{**self.methods[label], "label": label} for label in axes["method"]]}
-        if any(request.designs is None and all(request.axes[n] == axes[n] for n in ("n1", "n2")) for request in self.requests):
+        spec = {
+            "problem": self.problem,
+            "methods": [{**self.methods[label], "label": label} for label in axes["method"]],
+        }
+        if any(
+            request.designs is None and all(request.axes[n] == axes[n] for n in ("n1", "n2"))
+            for request in self.requests
+        ):
             spec |= {"n1": axes["n1"], "n2": axes["n2"]}
         else:
             spec["designs"] = sorted({(n1, n2) for request in self.requests for n1, n2 in _designs(request)})
         spec |= {"ratio": [_plain(ratio) for ratio in axes["ratio"]], "level": axes["level"]}
-        simulation = {**asdict(self.requests[-1].simulation), "seed": self.seed, "always": bool(self.pairs(FORCED))}
+        simulation = {
+            **asdict(self.requests[-1].simulation),
+            "seed": self.seed,
+            "always": bool(self.pairs(FORCED)),
+        }
         optional = {
             "effect": self.effects,
-            "populations": self.by_population and [{**self.populations[p], "label": p} for p in axes["population"]],
+            "populations": self.by_population
+            and [{**self.populations[p], "label": p} for p in axes["population"]],
             "simulation": self.pairs(SIMULATED, FORCED) and simulation,
             "future": min(self.future) < math.inf and [_plain(size) for size in self.future],
             "worst_case": self.worst_case,
@@ -110,12 +132,16 @@ class Manifest:
         try:
             content = json.loads(text)
             check_version(content.pop("format_version"), files)
-            requests = [Request(r["axes"], r["designs"], Simulation(**r["simulation"])) for r in content["requests"]]
+            requests = [
+                Request(r["axes"], r["designs"], Simulation(**r["simulation"])) for r in content["requests"]
+            ]
             return cls(**{**content, "requests": requests})
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"{files.url}: {key} is damaged. Restore it from a copy; xarray can still open the store.") from None
+            raise InputError(
+                f"{files.url}: {key} is damaged. Restore it from a copy; xarray can still open the store."
+            ) from None
 
 
 def check_version(version: int, files: Files) -> None:
@@ -150,7 +176,9 @@ def _covers(wide: Request, narrow: Request) -> bool:
     """Whether `wide` asks for every cell that `narrow` does."""
     if not all(set(narrow.axes[axis]) <= set(wide.axes[axis]) for axis in AXES):
         return False
-    return wide.designs is None or (narrow.design_count <= wide.design_count and set(_designs(wide)) >= set(_designs(narrow)))
+    return wide.designs is None or (
+        narrow.design_count <= wide.design_count and set(_designs(wide)) >= set(_designs(narrow))
+    )
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -175,13 +203,19 @@ def conflicts(old: Manifest, new: Manifest) -> dict[str, set[Pair]]:
     }
     if simulated and new.pairs(SIMULATED, FORCED) and old.seed != new.seed:
         found[f"seed was {old.seed}, now {new.seed}"] = simulated
-    for side, (what, before, after) in enumerate([("method", old.methods, new.methods), ("population", old.populations, new.populations)]):
+    for side, (what, before, after) in enumerate(
+        [("method", old.methods, new.methods), ("population", old.populations, new.populations)]
+    ):
         for label in sorted(before.keys() & after.keys()):
             if differences := _differences(before[label], after[label]):
-                found[f"{what} {label}: {'; '.join(differences)}"] = {pair for pair in everything if pair[side] == label}
+                found[f"{what} {label}: {'; '.join(differences)}"] = {
+                    pair for pair in everything if pair[side] == label
+                }
     for before_engine, after_engine in ((EXACT, FORCED), (FORCED, EXACT)):
         if switched := old.pairs(before_engine) & new.pairs(after_engine):
-            found[f"simulation.always was {before_engine == FORCED}, now {after_engine == FORCED}".lower()] = switched
+            found[
+                f"simulation.always was {before_engine == FORCED}, now {after_engine == FORCED}".lower()
+            ] = switched
     return found
 
 
@@ -190,7 +224,9 @@ def merge(old: Manifest, new: Manifest, spoilt: set[Pair]) -> Manifest:
     (request,) = new.requests
     kept = []
     for earlier in old.requests:
-        sound = [(m, p) for m in earlier.axes["method"] for p in earlier.axes["population"] if (m, p) not in spoilt]
+        sound = [
+            (m, p) for m in earlier.axes["method"] for p in earlier.axes["population"] if (m, p) not in spoilt
+        ]
         if sound:
             methods, populations = (sorted(set(labels)) for labels in zip(*sound, strict=True))
             kept.append(replace(earlier, axes={**earlier.axes, "method": methods, "population": populations}))
@@ -200,7 +236,8 @@ def merge(old: Manifest, new: Manifest, spoilt: set[Pair]) -> Manifest:
     goal = (request.simulation.replicates, request.simulation.target_se)
     simulates = bool(new.pairs(SIMULATED, FORCED))
     if not any(
-        _covers(earlier, request) and (not simulates or (earlier.simulation.replicates, earlier.simulation.target_se) == goal)
+        _covers(earlier, request)
+        and (not simulates or (earlier.simulation.replicates, earlier.simulation.target_se) == goal)
         for earlier in requests
     ):
         requests.append(request)
@@ -214,7 +251,9 @@ def merge(old: Manifest, new: Manifest, spoilt: set[Pair]) -> Manifest:
         new,
         seed=new.seed if simulates else old.seed,
         methods={m: identity for m, identity in (old.methods | new.methods).items() if m in engines},
-        populations={p: identity for p, identity in (old.populations | new.populations).items() if p in populations},
+        populations={
+            p: identity for p, identity in (old.populations | new.populations).items() if p in populations
+        },
         engines=engines,
         requests=requests,
         effects=sorted({*old.effects, *new.effects}),

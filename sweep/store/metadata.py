@@ -60,7 +60,9 @@ def _documents(grid: Grid) -> dict[str, Any]:
         documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": list(dims), **attributes}
         documents[f"{name}/.zarray"] = GROUP | {
             "shape": shape,
-            "chunks": shape if is_axis else [chunks.get(dim, size) for dim, size in zip(dims, shape, strict=True)],
+            "chunks": shape
+            if is_axis
+            else [chunks.get(dim, size) for dim, size in zip(dims, shape, strict=True)],
             "dtype": kind,
             # xarray reads a fill value as "missing", so a 0 would turn real zeros into NaN.
             "fill_value": "NaN" if kind == "<f8" and not is_axis else None,
@@ -97,7 +99,9 @@ def publish(files: Files, grid: Grid) -> None:
         files.write(".zmetadata", _consolidated({".zgroup": GROUP, ".zattrs": {"note": _MOVING}}))
     for key, content in writes.items():
         files.write(key, content)
-    texts = {".zmetadata": _consolidated(documents)} | {key: json.dumps(value).encode() for key, value in documents.items()}
+    texts = {".zmetadata": _consolidated(documents)} | {
+        key: json.dumps(value).encode() for key, value in documents.items()
+    }
     for key, content in texts.items():
         if files.read(key) != content:
             files.write(key, content)

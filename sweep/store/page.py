@@ -35,7 +35,11 @@ class Page:
     @property
     def sources(self) -> list[str]:
         """The arrays that every variable follows from."""
-        return [SHOWN] if self.simulated else [v.name for v in self.layout.variables(self.key.sheet) if v.exact is None]
+        return (
+            [SHOWN]
+            if self.simulated
+            else [v.name for v in self.layout.variables(self.key.sheet) if v.exact is None]
+        )
 
     def array(self, name: str) -> FloatArray:
         if name not in self.arrays:
@@ -74,7 +78,11 @@ class Page:
             codes, firsts, counts = np.unique(self.array(CAUSE), return_index=True, return_counts=True)
             for code, first, count in zip(codes, firsts, counts, strict=True):
                 if code in self.causes and token in (None, self.causes[code][1]):
-                    yield self.causes[code][0], int(count), tuple(map(int, np.unravel_index(first, self.shape)))
+                    yield (
+                        self.causes[code][0],
+                        int(count),
+                        tuple(map(int, np.unravel_index(first, self.shape))),
+                    )
 
     def values(self, variable: Variable) -> FloatArray:
         if self.simulated:

@@ -35,11 +35,17 @@ class _Code:
     modules: Sequence[Any] = field(default=())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        added = [module for module in self.modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+        added = [
+            module
+            for module in self.modules
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+        ]
         for module in added:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return _revive, (cloudpickle.dumps((self.function, self.name, self.place, self.keywords, self.options)),)
+            return _revive, (
+                cloudpickle.dumps((self.function, self.name, self.place, self.keywords, self.options)),
+            )
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
@@ -78,14 +84,18 @@ class _Code:
         return out
 
     def breaks(self, designs: Designs, alpha: float) -> FloatArray:
-        return padded([_breaks(self, int(n1), int(n2), alpha) for n1, n2 in zip(designs.n1, designs.n2, strict=True)])
+        return padded(
+            [_breaks(self, int(n1), int(n2), alpha) for n1, n2 in zip(designs.n1, designs.n2, strict=True)]
+        )
 
     def procedure(self, samples: Samples) -> Limits:
         rows = len(samples.x)
         out = np.empty((2, len(samples.scales), len(samples.alphas), rows))
         for r, (a, c) in enumerate(samples.scales):
             for level, alpha in enumerate(samples.alphas):
-                result = self._call(a * samples.x + samples.shift, c * samples.y, 1 - float(alpha), samples.rng())
+                result = self._call(
+                    a * samples.x + samples.shift, c * samples.y, 1 - float(alpha), samples.rng()
+                )
                 out[:, r, level] = self._array(result, [(2, rows)], f"(low, high), each of shape {(rows,)}")
         return Limits(out[0], out[1])
 
@@ -156,7 +166,11 @@ def _try_rule(code: _Code, n1: int, n2: int, alpha: float) -> dict[str, Any]:
 def _try_procedure(code: _Code, n1: int, n2: int, alpha: float, ratios: FloatArray) -> dict[str, Any]:
     rng, rows = np.random.default_rng(0), 3 + 4 * (n1 + n2 < 10_000)
     samples = Samples(
-        rng.normal(size=(rows, n1)), rng.normal(size=(rows, n2)), np.ones((1, 2)), np.array([alpha]), np.random.SeedSequence(0)
+        rng.normal(size=(rows, n1)),
+        rng.normal(size=(rows, n2)),
+        np.ones((1, 2)),
+        np.array([alpha]),
+        np.random.SeedSequence(0),
     )
     limits = code.procedure(samples)
     if np.all(limits.low > limits.high):
@@ -171,5 +185,7 @@ def _try_procedure(code: _Code, n1: int, n2: int, alpha: float, ratios: FloatArr
                 if not np.any(limits.low <= limits.high):
                     raise code.fault("returned only NaN")
             except InputError as error:
-                raise InputError(f"{error} at ratio {ratio:g}, where one sample is constant. Remove that ratio") from error
+                raise InputError(
+                    f"{error} at ratio {ratio:g}, where one sample is constant. Remove that ratio"
+                ) from error
     return {"cost": cost / 3}  # On so few data sets, most of the time is overhead.

@@ -67,7 +67,9 @@ class Fingerprint:
         if isinstance(thing, types.MethodType):
             return self._walk((thing.__func__, thing.__self__))
         for attribute in ("__wrapped__", "pyfunc", "fget", "_dispatcher"):  # Decorators, Numba's among them.
-            if callable(inner := inspect.getattr_static(thing, attribute, None)) or isinstance(thing, property | staticmethod):
+            if callable(inner := inspect.getattr_static(thing, attribute, None)) or isinstance(
+                thing, property | staticmethod
+            ):
                 if inner is not None:
                     return type(thing).__name__, self._walk(getattr(thing, attribute))
         if hasattr(thing, "__qualname__"):
@@ -106,4 +108,6 @@ class Fingerprint:
                 reached.append(sys.modules[step.argval])
         closure = tuple(cell.cell_contents for cell in function.__closure__ or ())
         arguments = function.__code__.co_varnames[: function.__code__.co_argcount]
-        return steps, self._walk((arguments, tuple(reached), closure, function.__defaults__, function.__kwdefaults__), names)
+        return steps, self._walk(
+            (arguments, tuple(reached), closure, function.__defaults__, function.__kwdefaults__), names
+        )

@@ -23,7 +23,9 @@ def is_users(file: str | None) -> bool:
     if not file or file.startswith("<frozen"):
         return False
     path = Path(file)
-    return not ({"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, _LIBRARIES)))
+    return not (
+        {"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, _LIBRARIES))
+    )
 
 
 def describe(error: BaseException, name: str) -> str:
@@ -71,5 +73,7 @@ def load(reference: Any, folder: Path) -> Any:
     except (Exception, SystemExit) as error:
         raise InputError(describe(error, f"loading {target}") + ". Correct it and run again.") from error
     if not hasattr(module, name):
-        raise InputError(unknown(f"function in {target},", name, [key for key in vars(module) if key[0] != "_"]))
+        raise InputError(
+            unknown(f"function in {target},", name, [key for key in vars(module) if key[0] != "_"])
+        )
     return getattr(module, name)

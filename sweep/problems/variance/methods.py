@@ -56,7 +56,9 @@ def _fiducial_limit(x: FloatArray, nu1: float, nu2: float, alpha: float, upper: 
         return np.log((tails * weight).sum(axis=1) / weight.sum() / (alpha / 2) + 1e-300)
 
     a, b = special.expit(x), special.expit(-x)
-    result = find_root(excess, (0.0, 1.001 * a * _over_chi2(nu1, alpha)[upper]), args=(a, b), tolerances={"fatol": 1e-14})
+    result = find_root(
+        excess, (0.0, 1.001 * a * _over_chi2(nu1, alpha)[upper]), args=(a, b), tolerances={"fatol": 1e-14}
+    )
     return np.where(result.success, result.x, 0.0)
 
 
@@ -87,7 +89,9 @@ def fiducial(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
         inside = x.clip(edges[0], edges[-1])
         panel = np.searchsorted(edges[1:-1], inside)
         place = 2 * (inside - edges[panel]) / np.diff(edges)[panel] - 1
-        return np.where(x <= edges[0], 0.0, np.maximum(chebyshev.chebval(place, series[:, panel], tensor=False), 0))
+        return np.where(
+            x <= edges[0], 0.0, np.maximum(chebyshev.chebval(place, series[:, panel], tensor=False), 0)
+        )
 
     return limit(False), limit(True)
 
@@ -114,7 +118,9 @@ def _mls_squares(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
 
     def square(first: FloatArray, second: FloatArray, f: float) -> FloatArray:
         # The cross term makes the limit 0 exactly at a/b = f.
-        return (first * a) ** 2 + (second * b) ** 2 + ((f - 1) ** 2 - (first * f) ** 2 - second**2) / f * a * b
+        return (
+            (first * a) ** 2 + (second * b) ** 2 + ((f - 1) ** 2 - (first * f) ** 2 - second**2) / f * a * b
+        )
 
     small, large = np.exp(_zeros(nu1, nu2, alpha))
     return square(1 - low1, high2 - 1, large), square(high1 - 1, 1 - low2, small)

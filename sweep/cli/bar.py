@@ -1,0 +1,56 @@
+"""A run in the terminal: what it will do, a progress bar, and the dashboard's link."""
+
+import sys
+import time
+from typing import Any
+
+from sweep.cli.output import complain, duration
+from sweep.plan.survey import Plan
+from sweep.runner.progress import Observer, Progress
+
+
+class Bar(Observer):
+    """A live bar on a terminal, and in a log a line every ten seconds."""
+
+    def __init__(self) -> None:
+        self.live: Any = None
+        self.logged = time.monotonic()
+
+    def planned(self, plan: Plan) -> None:
+        for note in plan.notes if plan.pending else ():
+            complain(f"Note: {note}")
+
+    def connected(self, client: Any) -> None:
+        if link := client.dashboard_link:
+            complain(f"Dashboard: {link.removesuffix('/status')}/sweep")
+
+    def advanced(self, progress: Progress) -> None:
+        left = (
+            "estimating the time left"
+            if progress.time_left is None
+            else f"{duration(progress.time_left)} left"
+        )
+        text = f"{progress.settled:,} of {progress.cells:,} cells, {left if progress.workers else 'waiting for workers'}"
+        if sys.stderr.isatty():
+            self._draw(progress.fraction, text)
+        elif time.monotonic() - self.logged >= 10:
+            self.logged = time.monotonic()
+            complain(f"{progress.fraction:.0%}: {text}")
+
+    def _draw(self, fraction: float, text: str) -> None:
+        from rich import console, progress
+
+        if self.live is None:
+            columns = (
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.TextColumn("{task.description}"),
+            )
+            self.live = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+            self.task = self.live.add_task(text, total=1)
+            self.live.start()
+        self.live.update(self.task, completed=fraction, description=text)
+
+    def ended(self, progress: Progress) -> None:
+        if self.live:
+            self.live.stop()

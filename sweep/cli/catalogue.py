@@ -1,0 +1,114 @@
+"""`sweep init`, `sweep methods` and `sweep critical-values`."""
+
+import textwrap
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sweep.cli.output import Format, Json, TableFormat, method_from, say, say_json, show, split
+from sweep.errors import InputError, unknown
+from sweep.outfile import replacing
+from sweep.tabular import Table
+
+ProblemName = Annotated[str, typer.Option("--problem", help="difference-of-means or variance-of-means.")]
+_VALIDITY = {"proven": "proven", "checked": "checked numerically, not proven", "no": "not guaranteed"}
+
+
+def init(file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("sweep.yaml")) -> None:
+    """Write a commented spec to start from."""
+    if file.exists():
+        raise InputError(f"{file} exists, and is left alone. Name another file: sweep init FILE.")
+    with replacing(file) as draft:
+        draft.write_bytes(resources.files(__package__).joinpath("starter.yaml").read_bytes())
+    say(f"Wrote {file}. Next: sweep run {file}")
+
+
+def find_problem(name: str) -> Any:
+    from sweep import values
+    from sweep.problems import PROBLEMS
+
+    if values.name(name) not in PROBLEMS:
+        raise InputError(unknown("problem", name, PROBLEMS))
+    return PROBLEMS[values.name(name)]
+
+
+def methods(problem: ProblemName = "difference-of-means", as_json: Json = False) -> None:
+    """List the built-in methods, with formula, source and validity."""
+    from sweep.methods.records import REQUIRED
+
+    chosen = find_problem(problem)
+    rows = [
+        {key: getattr(entry, key) for key in ("name", "aliases", "formula", "source", "validity")}
+        | {
+            "options": {
+                o.name: {"meaning": o.meaning} | ({} if o.default is REQUIRED else {"default": o.default})
+                for o in entry.options
+            }
+        }
+        for entry in chosen.methods
+    ]
+    if as_json:
+        say_json({"notation": chosen.notation, "methods": rows})
+        return
+    for row in rows:
+        say(row["name"] + (f"  (also {', '.join(row['aliases'])})" if row["aliases"] else ""))
+        say(
+            f"    formula   {row['formula']}\n    source    {row['source']}\n    validity  {_VALIDITY[row['validity']]}"
+        )
+        for name, option in row["options"].items():
+            default = (
+                {None: "optional"}.get(option["default"], f"default {option['default']}")
+                if "default" in option
+                else "required"
+            )
+            say(f"    option    {name} ({default}): {option['meaning']}")
+    say(
+        "\n"
+        + textwrap.fill(
+            f"{chosen.notation} Validity is coverage of at least the level at every ratio, on normal data.",
+            100,
+        )
+    )
+
+
+def critical_values(
+    method: Annotated[
+        str,
+        typer.Argument(
+            metavar="METHOD", help="A rule, like calibrated, bayes:prior_power=2 or mine.py:damped."
+        ),
+    ],
+    n1: Annotated[list[str], typer.Option(help="One or more sizes.")],
+    n2: Annotated[list[str], typer.Option(help="One or more sizes.")],
+    level: Annotated[list[str] | None, typer.Option(help="Default: 0.95.")] = None,
+    share: Annotated[
+        list[str] | None, typer.Option(help="Observed shares. Default: 0 to 1 in steps of 0.05.")
+    ] = None,
+    form: Format = TableFormat.terminal,
+    out: Annotated[Path | None, typer.Option(help="Write a tidy CSV file instead.")] = None,
+) -> None:
+    """Tabulate a rule's multiplier against the observed share."""
+    from sweep.questions.rules import critical_table
+
+    found = critical_table(
+        method_from(method),
+        n1=split(n1),
+        n2=split(n2),
+        level=split(level) or 0.95,
+        share=split(share) or None,
+    )
+    if out:
+        with replacing(out) as draft:
+            found.to_dataframe().to_csv(draft)
+        say(f"Wrote {found.size:,} rows to {out}")
+        return
+    frame = found.to_series().unstack("share").T
+    header = ["share", *(f"({first}, {second}) at {one:g}" for first, second, one in frame.columns)]
+    show(
+        Table(
+            header, [[f"{w:g}", *(f"{c:.8f}" for c in row)] for w, row in frame.iterrows()], numeric=header
+        ),
+        form,
+    )

@@ -1,0 +1,146 @@
+"""`sweep plan`, `sweep run` and `sweep status`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweep.cli.output import Json, complain, duration, say, say_json
+from sweep.errors import InputError, RunError
+
+SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec. `sweep init` writes one.")]
+StoreOption = Annotated[str | None, typer.Option(help="A path or URL, in place of the spec's store.")]
+Store = Annotated[str, typer.Argument(metavar="STORE", help="A store's path or URL.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the stored results that the spec contradicts.")
+]
+
+
+def plan(
+    spec: SpecFile, store: StoreOption = None, overwrite: Overwrite = False, as_json: Json = False
+) -> None:
+    """Show what a run would compute, and write nothing."""
+    from sweep.runner.run import preview
+    from sweep.runner.threads import cores
+    from sweep.spec import read_spec
+    from sweep.store.files import connect
+
+    checked = read_spec(spec)
+    files = connect(store or checked.store)
+    found, script = preview(checked, files, overwrite), None
+    workers = cores()
+    if checked.cluster:
+        from sweep.runner.clusters import job_script
+
+        script = job_script(checked.cluster)
+        workers = checked.cluster["jobs"][1] * int(checked.cluster.get("cores", 1))
+    counts = {
+        "cells": checked.request.cells,
+        "pending": found.pending,
+        "tasks": found.tasks,
+        "bytes": found.bytes,
+    }
+    seconds = found.seconds / max(min(workers, 10 * found.tasks), 1)
+    if as_json:
+        extra = {"notes": found.notes} | ({"job_script": script} if script else {})
+        say_json(
+            {
+                "store": files.url,
+                **counts,
+                "cpu_seconds": found.seconds,
+                "workers": workers,
+                "seconds": seconds,
+                **extra,
+            }
+        )
+        return
+    say(f"store    {files.url}")
+    for name, count in counts.items():
+        say(f"{name:8} {count:,}")
+    say(f"time     roughly {duration(seconds)} on {workers} cores".replace("roughly under", "under"))
+    for note in found.notes:
+        say(f"note     {note}")
+    if script:
+        say(f"\nEach job runs this, with the scheduler's address and TLS keys filled in:\n\n{script}")
+
+
+def run(
+    spec: SpecFile,
+    store: StoreOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="A running Dask scheduler: its address or its scheduler file.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=4096, help="Run on this machine, with so many workers.")
+    ] = None,
+    dashboard: Annotated[
+        bool,
+        typer.Option("--dashboard", help="Start a local cluster and its dashboard, however short the run."),
+    ] = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no figures or index.html.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Compute what the store lacks, then write the report."""
+    from sweep.cli.bar import Bar
+    from sweep.runner import run as runner
+    from sweep.spec import read_spec
+    from sweep.store.files import Folder, connect
+
+    if scheduler and workers:
+        raise InputError(
+            "--workers starts workers here, and --scheduler uses those it has. Give one of them."
+        )
+    started, checked = time.monotonic(), read_spec(spec)
+    files = connect(store or checked.store)
+    progress = runner.run(
+        checked, files, runner.Where(None, scheduler, workers, dashboard), overwrite, [Bar()]
+    )
+    failures, stored = progress.failures, progress.cells - progress.pending_at_start
+    if progress.plan.work:
+        computed = max(progress.pending_at_start - failures.cells, 0)
+        reused = f", and {stored:,} were already stored" if stored else ""
+        say(f"Computed {computed:,} cells in {time.monotonic() - started:.1f} s{reused}: {files.url}")
+    else:
+        say(f"Nothing to compute: all {stored:,} cells are in {files.url}")
+    if isinstance(files, Folder) and not no_report:
+        from sweep.cli.views import write_report
+
+        try:
+            write_report(files, None, checked.plots, "png")
+        except InputError as error:
+            complain(f"No report: {error}")
+    if failures.kinds:
+        raise RunError(f"{failures}\n{failures.cells:,} cells failed. The next run tries them again.")
+
+
+def status(
+    store: Store,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read and check every chunk. Exits 1 if one is damaged.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Count a store's cells: done, pending and failed."""
+    from sweep.plan import survey
+    from sweep.store.files import connect
+
+    counts = survey.status(connect(store), verify)
+    if as_json:
+        say_json(counts)
+    else:
+        for name, count in counts.items():
+            if type(count) is int and (count or name in ("cells", "done", "pending", "failed", "damaged")):
+                say(f"{name.replace('_', ' '):8} {count:,}")
+        for failure in counts["failures"]:
+            say(survey.describe_failure(failure))
+        if replacement := counts.get("replacement"):
+            say(
+                f"An --overwrite is under way, with {replacement['pending']:,} cells to go. Until then the store shows the old results."
+            )
+        if counts["running"]:
+            say("A run is writing to this store.")
+    if counts.get("damaged") and not counts["running"]:
+        raise RunError(
+            "Some chunks are damaged or missing, and their cells count as pending. Run the spec again to repair them."
+        )

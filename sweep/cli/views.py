@@ -1,0 +1,188 @@
+"""Commands that show a store: `table`, `plot`, `report`, `export` and `dashboard`."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sweep.cli.output import Format, TableFormat, say, show, split
+from sweep.cli.running import Store
+from sweep.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from sweep.store.files import Files
+
+Labels = Annotated[
+    list[str] | None, typer.Option(help="Only these: repeat the option, or use commas.", metavar="VALUES")
+]
+_IN_MEMORY = 100_000_000  # Bytes below which loading a dataset is quicker than importing and running Dask.
+
+
+class Rows(StrEnum):
+    design = "design"
+    method = "method"
+
+
+class FigureFormat(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
+
+
+def _selected(files: "Files", **typed: list[str] | None) -> "xr.Dataset":
+    """Lazy, but without Dask."""
+    from sweep.query.select import sel
+    from sweep.store.view import open_view
+
+    ds = open_view(files, dask=False)
+    # A label may itself hold a comma.
+    known = {
+        dim: set(map(str, ds[dim].to_numpy().tolist())) for dim in ("method", "population") if dim in ds.dims
+    }
+    labels = {
+        dim: [part for text in texts for part in ([text] if text in known.get(dim, ()) else split([text]))]
+        for dim, texts in typed.items()
+        if texts and split(texts)
+    }
+    return sel(ds, **labels)
+
+
+def _open(store: str, **typed: list[str] | None) -> "xr.Dataset":
+    from sweep.store.files import connect
+
+    return _bounded(_selected(connect(store), **typed))
+
+
+def _bounded(ds: "xr.Dataset") -> "xr.Dataset":
+    """The dataset in a form that reductions can take without running out of memory."""
+    if ds.nbytes < _IN_MEMORY:
+        return ds.compute()
+    return ds.chunk(
+        {dim: max(lengths) for dim, lengths in ds["coverage"].encoding["preferred_chunks"].items()}
+    )
+
+
+def table(
+    store: Store,
+    form: Format = TableFormat.terminal,
+    by: Annotated[
+        Rows | None,
+        typer.Option(help="A row for each design, or only each method's worst. Default: by size."),
+    ] = None,
+    method: Labels = None,
+    n1: Labels = None,
+    n2: Labels = None,
+    level: Labels = None,
+    population: Labels = None,
+) -> None:
+    """Print each method's lowest coverage, boundary length and verdict."""
+    from sweep.query import tables
+
+    ds = _open(store, method=method, n1=n1, n2=n2, level=level, population=population)
+    rows = tables.row_count(ds)
+    if by == Rows.design and rows > 1_000_000:
+        raise InputError(
+            f"{rows:,} rows are past the limit of 1,000,000. Select fewer, or use `sweep export`."
+        )
+    show(
+        tables.by_design(ds)
+        if by == Rows.design or (by is None and rows <= tables.MOST_ROWS)
+        else tables.by_method(ds),
+        form,
+    )
+
+
+def plot(
+    store: Store,
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND", help="domination, coverage, length, tradeoff, frontier, map, power or tails."
+        ),
+    ],
+    out: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file. Default: KIND.png.")] = None,
+    method: Labels = None,
+    n1: Labels = None,
+    n2: Labels = None,
+    ratio: Labels = None,
+    level: Labels = None,
+    population: Labels = None,
+    effect: Labels = None,
+    colour: Annotated[
+        str | None, typer.Option("--colour", "--color", help="For a map: coverage or dominance.")
+    ] = None,
+) -> None:
+    """Draw one figure. With no selection it picks a readable slice, and says which."""
+    from sweep.figures import KINDS, canvas
+
+    kind = kind.lower()
+    if kind not in KINDS:
+        raise InputError(unknown("plot", kind, KINDS))
+    if colour and kind != "map":
+        raise InputError("--colour applies to the map only.")
+    canvas.check_format(out := out or Path(f"{kind}.png"))
+    ds = _open(
+        store, method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population, effect=effect
+    )
+    options: dict[str, Any] = {"colour": colour.lower()} if colour else {}
+    canvas.save(figure := KINDS[kind](ds, **options), out)
+    say(f"Wrote {out}. {' '.join(figure.get_supxlabel().split())}")
+
+
+def write_report(files: "Files", folder: Path | None, kinds: Sequence[str] | None, form: str) -> None:
+    from sweep import report
+    from sweep.store.files import Folder
+
+    name = Path(files.url).name.removesuffix(".zarr")
+    beside = files.root.parent if isinstance(files, Folder) else Path()
+    say(
+        f"Report: {report.write_report(_bounded(_selected(files)), folder or beside / f'{name}-report', name, kinds, form)}"
+    )
+
+
+def report(
+    store: Store,
+    out: Annotated[Path | None, typer.Option(help="The folder. Default: x-report beside x.zarr.")] = None,
+    form: Annotated[
+        FigureFormat, typer.Option("--format", case_sensitive=False, help="Of the figures.")
+    ] = FigureFormat.png,
+) -> None:
+    """Write index.html, with findings, tables and figures."""
+    from sweep.store.files import connect
+
+    write_report(connect(store), out, None, form.value)
+
+
+def export(
+    store: Store,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv, .tsv or .parquet file.")],
+    method: Labels = None,
+    n1: Labels = None,
+    n2: Labels = None,
+    ratio: Labels = None,
+    level: Labels = None,
+    population: Labels = None,
+) -> None:
+    """Write the cells as one tidy table."""
+    from sweep.query import export as tidy
+    from sweep.store.files import connect
+
+    ds = _selected(
+        connect(store), method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population
+    )
+    say(f"Wrote {tidy.export(ds, file):,} rows to {file}")
+
+
+def dashboard(
+    store: Store,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 5006, or a free one.")] = None,
+) -> None:
+    """Explore a store in the browser, also while it is being written."""
+    from sweep.dashboard.server import serve
+    from sweep.store.files import connect
+
+    serve(connect(store), port, lambda link: say(f"Explorer: {link} (Ctrl-C stops it)"))

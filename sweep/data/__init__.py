@@ -1,0 +1,1 @@
+"""The same methods, applied to real samples."""

@@ -4,6 +4,7 @@ import hashlib
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Protocol
@@ -13,6 +14,7 @@ from scipy import special
 
 from sweep.arrays import FloatArray
 from sweep.errors import InputError, listing, unknown
+from sweep.numerics.inversion import invert, tabulate
 from sweep.numerics.moments import row_moments
 
 Size = tuple[int, int]
@@ -91,10 +93,24 @@ class Named:
 
         return getattr(stats, self.name)
 
+    @cached_property
+    def _table(self) -> FloatArray | None:
+        from scipy import stats
+
+        if type(self._law)._ppf is stats.rv_continuous._ppf:  # Each quantile would take a root search.
+            return None
+        shapes = dict(self.shapes)
+        with warnings.catch_warnings(action="ignore"), suppress(ArithmeticError, ValueError, RuntimeError):
+            return tabulate(
+                lambda p: (self._law.ppf(p, **shapes) - self.mean) / self.sd,
+                lambda p: (self._law.isf(p, **shapes) - self.mean) / self.sd,
+            )
+        return None
+
     def draw(self, rng: np.random.Generator, size: Size) -> FloatArray:
-        return self._law.rvs(
-            **dict(self.shapes), loc=-self.mean / self.sd, scale=1 / self.sd, size=size, random_state=rng
-        )
+        if self._table is not None:
+            return invert(self._table, rng.random(size).ravel()).reshape(size)
+        return (self._law.rvs(**dict(self.shapes), size=size, random_state=rng) - self.mean) / self.sd
 
     def trimmed_mean(self, trim: float) -> float:
         from scipy.integrate import quad

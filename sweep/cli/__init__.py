@@ -1,5 +1,8 @@
 """The `sweep` command. Commands import what they need when they run, so that help is quick."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from typing import Annotated, NoReturn
@@ -50,6 +53,10 @@ def _stop(_number: int, _frame: object) -> NoReturn:
 
 
 def main() -> None:
+    # Collecting garbage among the libraries' objects, while they load and at exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tasks fill the cores, and idle BLAS threads spin.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

@@ -32,10 +32,8 @@ def from_columns(
     except InputError as error:
         raise InputError(str(error) if names else f"{error} If a column holds the groups: {advice}") from None
     for title, row in zip(titles, numbers, strict=True) if not names else ():
-        if (
-            (np.array_equal(row - row[0], np.arange(len(row)))
-            and row[0] in (0, 1))
-            or (len(row) > 5 and len(set(row)) == 2)
+        if (np.array_equal(row - row[0], np.arange(len(row))) and row[0] in (0, 1)) or (
+            len(row) > 5 and len(set(row)) == 2
         ):
             raise InputError(
                 f"{table.name}: column {brief(title)} looks like row numbers or group codes, not a sample. {advice}"

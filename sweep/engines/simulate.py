@@ -1,11 +1,14 @@
 """Simulates two-sample intervals. One set of standardised draws serves every method, ratio, level and effect."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from scipy import special
 
 from sweep.arrays import FloatArray
@@ -17,7 +20,20 @@ from sweep.populations import Distribution, Population, centre
 
 _MOST_DRAWS = 2_000_000  # Held at a time for one group.
 _RATIOS = 24  # Taken at a time by a rule, so that its arrays stay in the cache.
-_X, _Y, _RESAMPLING, _FUTURE_X, _FUTURE_Y = range(5)
+_X, _Y, _FUTURE_X, _FUTURE_Y = range(4)
+
+
+class _Hashed(ISeedSequence):
+    """Seeds a generator from a hash of the key, in a fifth of the time that SeedSequence takes."""
+
+    def __init__(self, *key: int) -> None:
+        self.key = key
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+        kind = np.dtype(dtype).newbyteorder("<")
+        return np.frombuffer(
+            hashlib.shake_128(repr(self.key).encode()).digest(n_words * kind.itemsize), kind
+        ).astype(dtype)
 
 
 @dataclass(frozen=True)
@@ -30,16 +46,17 @@ class Batch:
     index: int
     size: int
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[int, int]:
         return int(self.design.n1[0]), int(self.design.n2[0])
 
-    def stream(self, *purpose: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.seed, spawn_key=(*self.sizes, self.index, *purpose))
+    def resampling_seed(self, part: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.seed, spawn_key=(*self.sizes, self.index, part))
 
     def draws(self, purpose: int, distribution: Distribution, n: int, widest: int) -> Iterator[FloatArray]:
         """The batch's samples of size n, as many rows at a time as samples of size `widest` allow."""
-        rng, rows = np.random.default_rng(self.stream(purpose)), max(1, _MOST_DRAWS // widest)
+        rng = np.random.Generator(np.random.PCG64(_Hashed(self.seed, *self.sizes, self.index, purpose)))
+        rows = max(1, _MOST_DRAWS // widest)
         for start in range(0, self.size, rows):
             yield distribution.draw(rng, (min(rows, self.size - start), n))
 
@@ -59,7 +76,9 @@ class Batch:
     @cached_property
     def moments(self) -> FloatArray:
         """row_moments of x, then of y."""
-        return np.hstack([np.vstack([row_moments(x), row_moments(y)]) for x, y in self.samples()])
+        return np.concatenate(
+            [np.concatenate([row_moments(x), row_moments(y)]) for x, y in self.samples()], axis=1
+        )
 
     @cached_property
     def future_means(self) -> list[FloatArray | float]:
@@ -104,10 +123,26 @@ def _rule_limits(rule: Rule, batch: Batch, scales: FloatArray, alphas: FloatArra
         share, rest = _studentise(batch.moments, np.ones(scales.shape), 1.0, 1.0)[2:]
     designs = _repeated(*batch.sizes, batch.design.future, share.size)
     for alpha in alphas:
-        half = rule(Points(share.ravel(), rest.ravel(), designs, float(alpha))).reshape(share.shape)
-        with np.errstate(invalid="ignore"):
-            half = half * error
-        yield Limits(estimate - half, estimate + half, error == 0)
+        multipliers = rule(Points(share.ravel(), rest.ravel(), designs, float(alpha)))
+        low, high = _around(estimate.ravel(), error.ravel(), multipliers).reshape(2, *share.shape)
+        yield Limits(low, high, error == 0)
+
+
+@kernel
+def _around(estimate: FloatArray, error: FloatArray, multipliers: FloatArray) -> FloatArray:
+    out = np.empty((2, len(estimate)))
+    low, high = out[0], out[1]
+    for i in range(len(estimate)):
+        low[i], high[i] = estimate[i] - multipliers[i] * error[i], estimate[i] + multipliers[i] * error[i]
+    return out
+
+
+@lru_cache(maxsize=16)
+def _scales(ratios: bytes, weight1: float, weight2: float) -> tuple[FloatArray, FloatArray]:
+    """Each ratio's two standard deviations, and its se. The variances average 1, so an effect is δ itself."""
+    with np.errstate(divide="ignore"):
+        variances = 2 * special.expit(np.log(np.frombuffer(ratios))[:, None] * [1, -1])
+    return np.sqrt(variances), np.sqrt(variances[:, 0] * weight1 + variances[:, 1] * weight2)
 
 
 @lru_cache(maxsize=4)
@@ -119,7 +154,7 @@ def _procedure_limits(
     procedure: Procedure, batch: Batch, scales: FloatArray, alphas: FloatArray, shift: float = 0.0
 ) -> list[Limits]:
     parts = [
-        procedure.function(Samples(x, y, scales, alphas, batch.stream(_RESAMPLING, part), shift))
+        procedure.function(Samples(x, y, scales, alphas, batch.resampling_seed(part), shift))
         for part, (x, y) in enumerate(batch.samples())
     ]
     whole = Limits.join(parts)
@@ -137,11 +172,8 @@ def simulate(
     if isinstance(definition, Rule) and len(ratios) > _RATIOS:
         parts = np.array_split(ratios, math.ceil(len(ratios) / _RATIOS))
         return np.concatenate([simulate(definition, batch, part, alphas, effects) for part in parts])
-    with np.errstate(divide="ignore"):
-        # The two variances average 1, so an effect is the difference of the means itself.
-        scales = np.sqrt(2 * special.expit(np.log(ratios)[:, None] * [1, -1]))
+    scales, unit = _scales(ratios.tobytes(), *(weight.item() for weight in batch.design.weights))
     a, c = scales.T[:, :, None]
-    unit = np.sqrt(a[:, 0] ** 2 * batch.design.weights[0] + c[:, 0] ** 2 * batch.design.weights[1])
     if isinstance(definition, Rule):
         intervals, (first, second) = _rule_limits(definition, batch, scales, alphas), batch.future_means
     else:

@@ -57,8 +57,8 @@ def _count(
             length = (high[r, i] - low[r, i]) * (1 / unit[r])
             defined = length >= 0
             length = length if defined else np.inf
-            lower += defined & (target[r, i] < low[r, i])
-            upper += defined & (target[r, i] > high[r, i])
+            lower += defined & (target[r] < low[r, i])
+            upper += defined & (target[r] > high[r, i])
             undefined += not defined
             failures += (length == np.inf) | degenerate[r, i]
             lengths[r, i], total, squares = length, total + length, squares + length * length
@@ -80,11 +80,13 @@ def count(limits: Limits, target: FloatArray, unit: FloatArray) -> FloatArray:
     """
     shape = limits.low.shape
     out = np.empty((shape[0], REJECTIONS))
-    low, high, degenerate, target = (
-        np.ascontiguousarray(array) if np.shape(array) == shape else np.full(shape, array)
-        for array in (limits.low, limits.high, limits.degenerate, target)
+    low, high = limits.low, limits.high
+    if target.shape[1] > 1:  # Each replicate has its own.
+        low, high, target = low - target, high - target, np.zeros((shape[0], 1))
+    degenerate = (
+        limits.degenerate if np.shape(limits.degenerate) == shape else np.full(shape, limits.degenerate)
     )
-    lengths = _count(low, high, degenerate, target, unit, out)
+    lengths = _count(*map(np.ascontiguousarray, (low, high, degenerate, target[:, 0])), unit, out)  # type: ignore[call-arg]
     middle = shape[1] // 2
     lengths.partition(middle, axis=1)
     median = (

@@ -6,6 +6,7 @@ from scipy import special
 from sweep.arrays import FloatArray
 from sweep.definitions import Designs, Points
 from sweep.methods.laws import Student, TwoStudents
+from sweep.numerics.jit import kernel
 from sweep.numerics.student import t_quantile, z_quantile
 
 
@@ -14,10 +15,18 @@ def hsu(at: Points) -> Student:
     return Student(np.minimum(at.designs.nu1, at.designs.nu2))
 
 
+@kernel
+def _satterthwaite(share: FloatArray, rest: FloatArray, nu1: FloatArray, nu2: FloatArray) -> FloatArray:
+    df = np.empty(len(share))
+    for i in range(len(df)):
+        # Shares are unit-free, so squaring them cannot overflow as variances can.
+        df[i] = nu1[i] * nu2[i] / (share[i] ** 2 * nu2[i] + rest[i] ** 2 * nu1[i])
+    return df
+
+
 def welch(at: Points) -> Student:
-    """Student's t at Satterthwaite's (1946) degrees of freedom."""
-    # Shares are unit-free, so squaring them cannot overflow as variances can.
-    return Student(1 / (at.share**2 / at.designs.nu1 + at.rest**2 / at.designs.nu2))
+    """Student's t at Satterthwaite's (1946) degrees of freedom k, with 1/k = w²/ν1 + v²/ν2."""
+    return Student(_satterthwaite(at.share, at.rest, at.designs.nu1, at.designs.nu2))
 
 
 def welch_aspin(at: Points) -> FloatArray:

@@ -15,13 +15,14 @@ class Student:
     """`scale` times Student's t."""
 
     df: FloatArray
-    scale: FloatArray | float = 1.0
+    scale: FloatArray | float | None = None
 
     def quantile(self, alpha: float | FloatArray) -> FloatArray:
-        return self.scale * t_quantile(self.df, alpha)
+        quantile = t_quantile(self.df, alpha)
+        return quantile if self.scale is None else self.scale * quantile
 
     def tail(self, t: FloatArray) -> FloatArray:
-        return 2 * special.stdtr(self.df, -t / self.scale)
+        return 2 * special.stdtr(self.df, -t if self.scale is None else -t / self.scale)
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,14 @@ class TwoStudents:
 
     def quantile(self, alpha: float | FloatArray) -> FloatArray:
         first, second = (
-            t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k) for k in (self.k1, self.k2)
+            t_quantile(k, alpha)
+            if (k >= 1).all()
+            else t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k)
+            for k in (self.k1, self.k2)
         )
-        guess = np.hypot(np.sqrt(self.a / self.k1) * first, np.sqrt(self.c / self.k2) * second)
+        guess = np.sqrt(
+            self.a / self.k1 * first.clip(max=1e150) ** 2 + self.c / self.k2 * second.clip(max=1e150) ** 2
+        )
         return self._evaluate(guess, alpha)[0]
 
     def tail(self, t: FloatArray) -> FloatArray:

@@ -13,7 +13,7 @@ from sweep.arrays import FloatArray, IntArray
 from sweep.numerics.jit import kernel
 
 _CROWD = 3.6  # Nodes further into a break than this weigh less than 1e-16.
-_CROWD_STEP = 0.16
+_CROWD_STEP = 5 / 32
 
 
 @kernel
@@ -44,7 +44,13 @@ def _segment(
         t = (j if sign > 0 else first + last - j) * dt
         left, right = math.exp(-t), math.exp(t - span)
         warped = t - left + right
-        node = origin + sign * scale * (_softplus(warped) - _softplus(warped - span))
+        # Written as a correction to the lattice, so that far from a break the spacing is exactly even.
+        bend = right - left + _softplus(-warped) - _softplus(warped - span)
+        node = origin + sign * (
+            step * (t / dt) + scale * bend
+            if t > 1
+            else scale * (_softplus(warped) - _softplus(warped - span))
+        )
         if low <= node <= high:
             slope = 1 / (1 + math.exp(-warped)) - 1 / (1 + math.exp(span - warped))
             x[count], dx[count] = node, step * slope * (1 + left + right)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from sweep.arrays import BoolArray, FloatArray, IntArray
 from sweep.numerics.jit import inline, kernel, reduction
+from sweep.numerics.selection import make_room, pick
 
 Seeds = NDArray[np.uint64]
 _TABLE = 1024
-_PROBE = 64
 
 
 @inline
@@ -52,9 +52,16 @@ def bootstrap_moments(x: FloatArray, seeds: Seeds, resamples: int) -> FloatArray
                 for b in range(resamples):
                     words[b] = _random(seeds[i], counter + b)
                 counter, spare = counter + resamples, bits - 20.0
+            if spare >= 2 * used and left >= 2 * held:  # Two look-ups at once halve the loads and stores.
+                for b in range(resamples):
+                    word = (words[b] & mask) * size
+                    words[b] = following = (word & mask) * size
+                    sums[b] += table[word >> shift] + table[following >> shift]
+                left, spare = left - 2 * held, spare - 2 * used
+                continue
             for b in range(resamples):
-                words[b] = (words[b] & mask) * size
-                sums[b] += table[words[b] >> shift]
+                words[b] = word = (words[b] & mask) * size
+                sums[b] += table[word >> shift]
             left, spare = left - held, spare - used
         means, errors = out[i, 0], out[i, 1]
         for b in range(resamples):
@@ -76,61 +83,6 @@ def _tabulate(row: FloatArray, depth: int, table: NDArray[np.complex128]) -> Non
         size *= len(row)
 
 
-@inline
-def _partition(values: FloatArray, low: int, high: int, pivot: float) -> int:
-    """Moves the values below the pivot to the front, with no branch to mispredict."""
-    front = np.uint64(low)
-    for j in range(np.uint64(low), np.uint64(high)):
-        value = values[j]
-        values[j], values[front] = values[front], value
-        front += np.uint64(value < pivot)
-    return np.int64(front)  # type: ignore[return-value]
-
-
-@kernel
-def _select(values: FloatArray, size: int, rank: int) -> float:
-    """The rank-th smallest of values[:size], which it reorders."""
-    low, high = 0, size
-    while high - low > 1:
-        a, b, c = values[low], values[(low + high) >> 1], values[high - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        split = _partition(values, low, high, pivot)
-        if split == low:  # The pivot is the least value: set its ties aside.
-            split = _partition(values, low, high, np.nextafter(pivot, np.inf))
-            if rank <= split or split == low:
-                return pivot
-        low, high = (low, split) if rank <= split else (split, high)
-    return values[low]
-
-
-@kernel
-def _pick(values: FloatArray, ranks: IntArray, skip: int, work: FloatArray, out: FloatArray) -> None:
-    """Fills out[end, level] with the values at ranks[end, level] − skip. Before rank 1 lies infinity.
-
-    A probe of the first few values gives a cut that most likely keeps all that are wanted, and few more.
-    """
-    probed = min(_PROBE, len(values))
-    for end in range(2):
-        sign, deepest = 1.0 - 2 * end, ranks[end].max() - skip
-        expected = probed * max(deepest, 1) / max(len(values), 1)
-        probe_rank = int(expected + 2.2 * math.sqrt(expected) + 1.5)
-        for j in range(probed):
-            work[j] = sign * values[j]
-        cut = _select(work, probed, probe_rank) if probe_rank <= probed else np.inf
-        for _ in range(2):
-            size = np.uint64(0)
-            for j in range(len(values)):
-                work[size] = value = sign * values[j]
-                size += np.uint64(value <= cut)
-            if np.int64(size) >= deepest:
-                break
-            cut = np.inf
-        for level in range(ranks.shape[1]):
-            rank = ranks[end, level] - skip
-            found = -np.inf if rank < 1 else np.inf if rank > size else _select(work, np.int64(size), rank)
-            out[end, level] = sign * found
-
-
 @kernel
 def studentised_ends(
     first: FloatArray, second: FloatArray, scales: FloatArray, ranks: IntArray
@@ -140,7 +92,7 @@ def studentised_ends(
     Such a pivot is infinite, with the sign of d* − d; 0/0 is 0.
     """
     out, degenerate = np.empty(ranks.shape), np.empty((len(scales), len(first)), np.bool_)
-    values, work = np.empty(first.shape[2]), np.empty(first.shape[2])
+    values, room = np.empty(first.shape[2]), make_room(first.shape[2])
     for i in range(len(first)):
         mean1, error1, mean2, error2 = first[i, 0], first[i, 1], second[i, 0], second[i, 1]
         for r in range(len(scales)):
@@ -151,21 +103,21 @@ def studentised_ends(
                 values[b] = difference * abs(difference) / square if abs(difference) > 1e-14 else 0.0
                 zeros += square == 0
             degenerate[r, i] = zeros > 0
-            _pick(values, ranks[:, r, :, i], 0, work, out[:, r, :, i])
+            pick(values, ranks[:, r, :, i], 0, room, out[:, r, :, i])
     return np.sign(out) * np.sqrt(np.abs(out)), degenerate
 
 
 @kernel
 def difference_ends(first: FloatArray, second: FloatArray, scales: FloatArray, ranks: IntArray) -> FloatArray:
     """Order statistics of d* − d."""
-    out, values, work = np.empty(ranks.shape), np.empty(first.shape[2]), np.empty(first.shape[2])
+    out, values, room = np.empty(ranks.shape), np.empty(first.shape[2]), make_room(first.shape[2])
     for i in range(len(first)):
         mean1, mean2 = first[i, 0], second[i, 0]
         for r in range(len(scales)):
             a, c = scales[r, 0], scales[r, 1]
             for b in range(len(values)):
                 values[b] = a * mean1[b] - c * mean2[b]
-            _pick(values, ranks[:, r, :, i], 0, work, out[:, r, :, i])
+            pick(values, ranks[:, r, :, i], 0, room, out[:, r, :, i])
     return out
 
 
@@ -248,7 +200,7 @@ def permutation_ends(
     """Order statistics of the t = (d − δ)/f at which a permutation's Welch statistic equals t itself."""
     n1, n2 = x.shape[1], y.shape[1]
     out, sums, terms = np.zeros(ranks.shape), np.empty((5, len(subsets))), np.empty((5, len(subsets)))
-    roots, work = np.empty(len(subsets)), np.empty(len(subsets))
+    roots, room = np.empty(len(subsets)), make_room(len(subsets))
     w1, w2 = 1 / (n1 * (n1 - 1)), 1 / (n2 * (n2 - 1))
     for i in range(len(x)):
         kept = _subset_sums(np.concatenate((x[i], y[i])), n1, seeds[i], subsets, sums)
@@ -268,5 +220,5 @@ def permutation_ends(
                 terms[4, b] = w1 * stayed * (1 - stayed / n1) + w2 * moved * (1 - moved / n2)
             _crossings(terms, kept, roots)
             # The unchanged split ties with the data at every δ, so it counts at both ends.
-            _pick(roots[:kept], ranks[:, r, :, i], len(subsets) - kept, work, out[:, r, :, i])
+            pick(roots[:kept], ranks[:, r, :, i], len(subsets) - kept, room, out[:, r, :, i])
     return out

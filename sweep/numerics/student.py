@@ -118,34 +118,32 @@ def tail_and_density(table: FloatArray, q: FloatArray) -> tuple[FloatArray, Floa
     return values[: q.size].reshape(q.shape), slopes[: q.size].reshape(q.shape)
 
 
-_PIECES, _DEGREE = 64, 7
+_PIECES = 192
 
 
 @lru_cache(maxsize=1024)
 def _quantile_table(alpha: float) -> FloatArray:
-    """Polynomials in 1/df, on equal pieces of [0, 1], that interpolate the quantile."""
-    nodes = chebyshev.chebpts1(_DEGREE + 1)
+    """Quintics in 1/df, on equal pieces of [0, 1], that interpolate the quantile."""
+    nodes = chebyshev.chebpts1(6)
     inverse = (np.arange(_PIECES) + (nodes[:, None] + 1) / 2) / _PIECES
     values = -special.stdtrit(1 / inverse, alpha / 2)
     # Older SciPy stops its search at about eleven digits.
     df, spread = 1 / inverse, values * values * inverse
     density = np.exp(-(df + 1) / 2 * np.log1p(spread) - special.betaln(df / 2, 0.5)) * np.sqrt(inverse)
     values += (special.stdtr(df, -values) - alpha / 2) / density
-    return np.ascontiguousarray(np.linalg.solve(np.vander(nodes), values).T)
+    return np.linalg.solve(np.vander(nodes, increasing=True), values).T.ravel()
 
 
 @kernel
 def _interpolate(table: FloatArray, df: FloatArray) -> FloatArray:
-    out = np.empty(len(df))
+    out, starts = np.zeros(padded(len(df))), np.zeros(padded(len(df)), np.int64)
     for i in range(len(df)):
         scaled = _PIECES / df[i]
-        piece = np.uint64(scaled if scaled < _PIECES - 1 else _PIECES - 1)
-        place = 2 * (scaled - piece) - 1
-        value = 0.0
-        for k in range(_DEGREE + 1):
-            value = value * place + table[piece, k]
-        out[i] = value
-    return out
+        piece = np.int32(scaled if 0 <= scaled < _PIECES - 1 else _PIECES - 1)
+        out[i], starts[i] = 2 * (scaled - piece) - 1, 6 * piece
+    for j in range(0, len(out), 4):
+        quintics(table, starts, (out,), j)
+    return out[: len(df)]
 
 
 def t_quantile(df: FloatArray, alpha: float | FloatArray) -> FloatArray:

@@ -119,11 +119,12 @@ def read_population(typed: Any, folder: Path) -> Population:
 
 def _cost(distribution: Distribution) -> float:
     """Seconds a draw. A few of SciPy's distributions take a million times longer than the rest."""
-    for count in (10, 10, 20_000):
+    rng = np.random.default_rng(0)
+    distribution.draw(rng, (1, 1))
+    for count in (10, 20_000):
         start = time.perf_counter()
-        distribution.draw(np.random.default_rng(0), (1, count))
-        cost = (time.perf_counter() - start) / count
-        if cost > 1e-4:
+        distribution.draw(rng, (1, count))
+        if (cost := (time.perf_counter() - start) / count) > 1e-4:
             break
     return cost
 

@@ -117,7 +117,7 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
     workbook = content.startswith(b"PK\x03\x04")
     found, first = [], None
     for name, delimiter, rows in (
-        _sheets(path, content, sheet) if workbook else _splits(path, decode(content, path))
+        _sheets(path, content, sheet) if workbook else _splits(path, decode(content))
     ):
         table = _under_header(name, delimiter, rows, names)
         first = first or table

@@ -16,10 +16,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, path: Path) -> str:
-    from charset_normalizer import from_bytes
+def decode(content: bytes) -> str:
+    """Text with a byte-order mark, UTF-8, or else the code page in which Excel saves CSV."""
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise InputError(f"{path}: this is not a text file. Save it as UTF-8.")
-    return str(match)
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

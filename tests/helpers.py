@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import xarray as xr
 
-from sweep.methods.table import METHODS
-from sweep.methods.records import REQUIRED, read_options
 from sweep.definitions import Rule
+from sweep.methods.records import REQUIRED, read_options
+from sweep.methods.table import METHODS
 from sweep.plan import survey
 from sweep.store.files import connect
 

@@ -1,5 +1,6 @@
 """A run in the terminal: what it will do, a progress bar, and the dashboard's link."""
 
+import logging
 import sys
 import time
 from typing import Any
@@ -21,6 +22,8 @@ class Bar(Observer):
             complain(f"Note: {note}")
 
     def connected(self, client: Any) -> None:
+        for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # The run words their errors itself.
         if link := client.dashboard_link:
             complain(f"Dashboard: {link.removesuffix('/status')}/sweep")
 

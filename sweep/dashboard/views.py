@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 from bokeh import models
-from bokeh.palettes import RdBu11
 from bokeh.plotting import figure
 
 from sweep.query.lengths import reference_length, share
 from sweep.query.ratio_axis import RatioAxis
-from sweep.query.styles import Style
+from sweep.query.styles import COVERAGE_COLOURS, Style
+from sweep.tolerances import rounding
 
 
 class Curves:
@@ -152,7 +152,7 @@ class DesignMap:
         self.source = models.ColumnDataSource(
             {"coverage": [], "n1": [], "n2": [], "width": [], "height": []}, name="map cells"
         )
-        self.colours = models.LinearColorMapper(palette=RdBu11[::-1], nan_color="#D9D9D9")
+        self.colours = models.LinearColorMapper(palette=COVERAGE_COLOURS, nan_color="#D9D9D9")
         image = self.plot.image(
             "coverage", x=-0.5, y=-0.5, dw="width", dh="height", color_mapper=self.colours, source=self.source
         )
@@ -179,9 +179,10 @@ class DesignMap:
             "width": [n1.shape[1]],
             "height": [n1.shape[0]],
         }
-        self.colours.update(low=level - 0.3 * (1 - level), high=level + 0.3 * (1 - level))
+        middle = level - rounding(level)
+        self.colours.update(low=middle - 0.25 * (1 - level), high=middle + 0.25 * (1 - level))
         for axis, sizes in zip((self.plot.xaxis[0], self.plot.yaxis[0]), self.sizes, strict=True):
-            ticks = np.unique(np.linspace(0, len(sizes) - 1, 7).round().astype(int)).tolist()
+            ticks = list(range(0, len(sizes), -(-len(sizes) // 8)))
             axis.update(ticker=ticks, major_label_overrides={tick: str(sizes[tick]) for tick in ticks})
 
     def mark(self, n1: int, n2: int) -> None:

@@ -187,7 +187,7 @@ def _on_data(
             )
         estimate = gather((first.origin - second.origin) + (first.offset - second.offset))
         return RuleOnData(
-            rule, Points((part1 / error) ** 2, (part2 / error) ** 2, designs, 0.0), estimate, error
+            rule, Points((part1 / error) ** 2, (part2 / error) ** 2, designs, 0.05), estimate, error
         )
     if first.raw is None or second.raw is None:
         raise InputError(f"{method.label} needs the samples themselves, not their summary figures.")

@@ -93,14 +93,22 @@ class ProcedureOnData:
 
     def _limits(self, row: int, alphas: FloatArray) -> Limits:
         x, y = self.pairs[row]
-        shift, unit = 0.0, 1.0
-        if self.procedure.regular:  # It moves with the data, so it can work near 0 and at unit scale.
-            shift, unit = x[0] - y[0], np.ldexp(1.0, np.frexp(self.error[row])[1])
-            x, y = (x - x[0]) / unit, (y - y[0]) / unit
-        found = self.procedure.function(
-            Samples(x[None], y[None], np.ones((1, 2)), alphas, np.random.SeedSequence(self.seed))
-        )
-        return Limits(shift + unit * found.low.ravel(), shift + unit * found.high.ravel())
+        if not self.procedure.regular:
+            return self._call(x, y, alphas)
+        # It moves with the data, so it can work near 0 and at unit scale. With the values and the two
+        # groups in a standard order, the resamples do not depend on the order that they were given in.
+        unit = np.ldexp(1.0, np.frexp(self.error[row])[1])
+        shift, x, y = x.min() - y.min(), np.sort(x - x.min()) / unit, np.sort(y - y.min()) / unit
+        if (len(x), x.sum()) <= (len(y), y.sum()):
+            found = self._call(x, y, alphas)
+            return Limits(shift + unit * found.low, shift + unit * found.high)
+        found = self._call(y, x, alphas)
+        return Limits(shift - unit * found.high, shift - unit * found.low)
+
+    def _call(self, x: FloatArray, y: FloatArray, alphas: FloatArray) -> Limits:
+        samples = Samples(x[None], y[None], np.ones((1, 2)), alphas, np.random.SeedSequence(self.seed))
+        found = self.procedure.function(samples)
+        return Limits(found.low.ravel(), found.high.ravel())
 
     @property
     def estimate(self) -> FloatArray:

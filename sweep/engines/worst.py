@@ -79,10 +79,16 @@ def _climb(function: Function, rows: IntArray, x: FloatArray, y: FloatArray) -> 
     return x[1], y[1]
 
 
-def maximise(function: Function, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each row's largest value and its logit. An end wins over a peak that is higher only by rounding."""
+def maximise(
+    function: Function, points: FloatArray, favoured: FloatArray | None = None
+) -> tuple[FloatArray, FloatArray]:
+    """Each row's largest value and its logit. Of values that differ only by rounding, an end wins, and
+    of the two ends, the `favoured` logit.
+    """
     rows, x, y = peaks(function, points)
-    merit = y + 1e-13 * (np.isin(x, points[:, [0, -1]]))
+    merit = y + 3e-13 * ((x == points[rows, 0]) | (x == points[rows, -1]))
+    if favoured is not None:
+        merit += 3e-13 * (x == favoured[rows])
     order = np.lexsort((merit, rows))  # NaN sorts last, so it spreads to its row.
     best = order[np.diff(rows[order], append=-1) != 0]
     return y[best], np.where(np.isnan(y[best]), np.nan, x[best])
@@ -109,7 +115,8 @@ def worst_tail(
 ) -> tuple[FloatArray, ...]:
     """Each design's largest tail over a range of ratios, ends included, with the ratio and the length there."""
     points = scan_within([rule], designs, alpha, within)
-    tail, logit = maximise(tails(rule, designs, alpha), points)
+    least_favourable = np.where(designs.n1 <= designs.n2, points[:, -1], points[:, 0])
+    tail, logit = maximise(tails(rule, designs, alpha), points, least_favourable)
     ratio = np.select([logit == points[:, 0], logit == points[:, -1]], within, designs.ratios(logit))
     there = integrate([(rule, alpha)], designs, logit[:, None], todo=~np.isnan(logit)[:, None, None])
     return tail, ratio, there[:, 0, 0, 1]

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from sweep.arrays import FloatArray
 from sweep.errors import InputError
@@ -119,15 +119,6 @@ def ratio_axis(ax: Axes, axis: RatioAxis) -> None:
             clip_on=False,
             scaley=False,
         )
-
-
-def plain_log(ax: Axes) -> None:
-    ax.set_yscale("log")
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    ax.yaxis.set_minor_formatter(
-        FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
-    )
-    ax.tick_params(which="minor", labelsize=SMALL)
 
 
 def draw_curve(

@@ -13,11 +13,13 @@ from sweep.arrays import FloatArray
 from sweep.errors import InputError
 from sweep.figures import canvas
 from sweep.query.lengths import reference_length, share
-from sweep.query.ratio_axis import RatioAxis
+from sweep.query.ratio_axis import RatioAxis, nearest_one
 from sweep.query.slices import Slice, choose
 from sweep.query.study import study
 from sweep.query.styles import Style, styles
 from sweep.variables import EXCLUDED
+
+_LONGEST = 2.0
 
 
 class Panel:
@@ -47,6 +49,20 @@ class Panel:
     @cached_property
     def reference(self) -> xr.DataArray:
         return reference_length(self.ds)
+
+    @cached_property
+    def relative(self) -> FloatArray:
+        return (self.ds["length"] / self.reference).to_numpy()
+
+    @property
+    def runs_off(self) -> bool:
+        """Whether some finite lengths, but not most, are too long to draw beside the reference."""
+        finite = self.relative[np.isfinite(self.relative)]
+        return len(finite) > 0 and np.median(finite) < _LONGEST < 0.8 * finite.max()
+
+    @property
+    def length_limits(self) -> tuple[float, float]:
+        return np.nanmin(self.relative) - 0.05, _LONGEST
 
     def series(
         self, name: str, scale: Any = 1.0, **labels: Any
@@ -85,6 +101,7 @@ def by_design(
         "bands and bars are ±2 standard errors": any(
             bool(np.any(p.ds.get("coverage_se", 0) > 0)) for p in panels
         ),
+        f"lengths above {_LONGEST:g} may run off the scale": lengths and any(p.runs_off for p in panels),
         "infinite mean lengths are not drawn": lengths
         and any(bool(np.isinf(p.ds["length"]).any()) for p in panels),
         "the reference length is that on normal data": lengths
@@ -109,11 +126,8 @@ def _coverage(panel: Panel, ax: Axes) -> None:
 def _length(panel: Panel, ax: Axes) -> None:
     panel.against_ratio(ax, "length", panel.reference)
     ax.axhline(1, color="#555555", linewidth=0.7, zorder=1)
-    relative = (panel.ds["length"] / panel.reference).to_numpy()
-    finite = relative[np.isfinite(relative) & (relative > 0)]
-    if len(finite) and finite.max() > 4:  # One wild method must not flatten the rest.
-        canvas.plain_log(ax)
-        ax.set_ylim(0.9 * finite.min(), 1.2 * finite.max())
+    if panel.runs_off:  # One wild method must not flatten the rest.
+        ax.set_ylim(*panel.length_limits)
     canvas.label(ax, panel.problem.ratio_label, f"length relative to {panel.problem.reference}")
 
 
@@ -188,7 +202,7 @@ def power(ds: xr.Dataset) -> Figure:
         )
     ratios, effects = (np.sort(ds[axis].to_numpy().ravel()) for axis in ("ratio", "effect"))
     by_effect = len(effects) > len(ratios)
-    ratio, effect = ratios[abs(np.log(ratios.clip(1e-300, 1e300))).argmin()], effects[len(effects) // 2]
+    ratio, effect = ratios[nearest_one(ratios)], effects[len(effects) // 2]
 
     def draw(panel: Panel, ax: Axes) -> None:
         if by_effect:

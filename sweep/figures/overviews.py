@@ -2,9 +2,8 @@
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -12,8 +11,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from sweep.errors import InputError, unknown
 from sweep.figures import canvas
 from sweep.figures.curves import Panel, by_design
+from sweep.query.ratio_axis import nearest_one
 from sweep.query.slices import Slice, choose
-from sweep.query.styles import styles
+from sweep.query.styles import COVERAGE_COLOURS, coverage_classes, styles
 from sweep.query.verdicts import dominance, summary
 
 _BLANK, _TIE = "#D9D9D9", "#F6F1E1"
@@ -25,25 +25,25 @@ def frontier(ds: xr.Dataset) -> Figure:
 
     def draw(panel: Panel, ax: Axes) -> None:
         lowest = summary(panel.ds)
-        for m, ((relative, _, style, name), (coverage, *_)) in enumerate(
-            zip(panel.series("length", panel.reference), panel.series("coverage"), strict=True)
-        ):
+        for m, (relative, _, style, name) in enumerate(panel.series("length", panel.reference)):
             y, se = lowest["coverage"][m].item(), lowest["coverage_se"][m].item()
             if np.isnan(y) or not np.isfinite(relative).any():
                 continue
-            finite, x = relative[np.isfinite(relative)], relative[np.nanargmin(coverage)]
+            finite, x = relative[np.isfinite(relative)], relative[nearest_one(panel.ratios)]
             ax.plot([finite.min(), finite.max()], [y, y], **canvas.line_style(style), alpha=0.75)
             ax.plot(
                 [x], [y], label=name, **canvas.marker_style(style) | {"markersize": 7, "markeredgewidth": 1.4}
             )
             ax.vlines(x, y - 2 * se, y + 2 * se, color=style.colour, alpha=0.4, linewidth=2)
+        if panel.runs_off:
+            ax.set_xlim(*panel.length_limits)
         canvas.shade_beyond(ax, panel.level, above=False)
         canvas.label(ax, f"length relative to {panel.problem.reference}", "lowest coverage")
 
     return by_design(
         ds,
         draw,
-        "a line spans the lengths at all ratios, and its mark is where coverage is lowest",
+        "a line spans the lengths at all ratios, and its mark is at the ratio nearest 1",
         lengths=True,
     )
 
@@ -77,19 +77,18 @@ def _coverage_map(chosen: Slice) -> Figure:
     ds, level = chosen.ds, chosen.ds["level"].item()
     lowest = summary(ds)[["coverage", "all_ratios", "missing"]].compute()
     coverage = lowest["coverage"].to_numpy()
-    # The scale stops at half of α, so that a wild method does not bleach the others.
-    reach = float(
-        np.clip(np.fmax.reduce(abs(coverage - level), None, initial=0), 0.02 * (1 - level), 0.5 * (1 - level))
-    )
+    edges = coverage_classes(level)
     figure, columns = canvas.panels(ds.sizes["method"], height=2.7)
-    colours = colormaps["RdBu"].with_extremes(bad=_BLANK)
+    colours = ListedColormap(COVERAGE_COLOURS).with_extremes(bad=_BLANK)
     for (ax,), method, values in zip(columns, ds["method"].to_numpy().tolist(), coverage, strict=True):
-        image = _plane(ax, ds, values, cmap=colours, norm=Normalize(level - reach, level + reach))
+        image = _plane(
+            ax, ds, values, cmap=colours, norm=BoundaryNorm(edges, len(COVERAGE_COLOURS), extend="both")
+        )
         canvas.label(ax, title=method)
     bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)  # type: ignore[arg-type]
     bar.set_label("lowest coverage", size=9)
     bar.ax.tick_params(labelsize=canvas.SMALL)
-    bar.ax.ticklabel_format(useOffset=False)
+    bar.set_ticks(edges.tolist(), labels=[f"{edge:.8g}" for edge in edges])
     scope = "all ratios where the worst case is stored" if lowest["all_ratios"].any() else "the grid's ratios"
     notes = [
         f"lowest over {scope}",

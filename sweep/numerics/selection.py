@@ -96,7 +96,7 @@ def pick(
     low, high = 0.72 * guesses[0], 0.72 * guesses[1]
     for attempt in range(3):
         lows, highs = _sift(values, low, -high, flags, work) if low == low else (-1, -1)
-        if lows >= deepest_low and highs >= deepest_high or attempt == 2:
+        if (lows >= deepest_low and highs >= deepest_high) or attempt == 2:
             break
         if lows < deepest_low:
             low = np.inf if attempt else _probe(values, 1.0, deepest_low, work[0])

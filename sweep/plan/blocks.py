@@ -39,6 +39,13 @@ class Piece:
     def cells(self) -> BoolArray:
         return np.unpackbits(self.packed, count=np.prod(self.shape)).view(bool).reshape(self.shape)
 
+    def halves(self) -> list["Piece"]:
+        middle = len(self.designs) // 2
+        return [
+            Piece.of(self.designs[half], self.cells[:, half], self.spans[half])
+            for half in (slice(middle), slice(middle, None))
+        ]
+
 
 @dataclass
 class Result:

@@ -36,8 +36,8 @@ PROBLEM = Problem(
         "n1": "size of the first sample",
         "n2": "size of the second sample",
         "ratio": "σ1²/σ2², the ratio of the two populations' variances",
-        "target": "δ = μ1 − μ2, or with `future`, the difference of the future samples' means",
-        "se": "√(σ1²/n1 + σ2²/n2), with 1/n + 1/m for 1/n under `future`",
+        "target": "δ = μ1 − μ2, or in prediction, the difference of the future samples' means",
+        "se": "√(σ1²/n1 + σ2²/n2), with 1/n + 1/m for 1/n in prediction",
     },
     ratio_label="variance ratio σ₁²/σ₂²",
     notation="A rule's interval is d ± c·f, where d is the difference of the sample means and f² = s1²/n1 + s2²/n2; "

@@ -16,8 +16,10 @@ def share(ds: xr.Dataset) -> xr.DataArray:
     """The true share ξ on (n1, n2, ratio)."""
     about = study(ds)
     n1, n2, ratio = (ds[axis] for axis in ("n1", "n2", "ratio"))
-    if ds.chunks and n1.ndim:  # An index coordinate is never lazy, so this is a copy that can be.
-        n1 = xr.DataArray(n1.to_numpy(), n1.coords).chunk(ds.chunksizes["n1"])
+    if (
+        "coverage" in ds and ds["coverage"].chunks and n1.ndim
+    ):  # An index coordinate is never lazy, so this is a copy that can be.
+        n1 = xr.DataArray(n1.to_numpy(), n1.coords).chunk(n1=max(ds["coverage"].chunksizes["n1"]))
     with np.errstate(divide="ignore"):
         shares = about.problem.share(n1, n2, ratio, about.future)
     return (

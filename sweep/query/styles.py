@@ -4,10 +4,13 @@ import itertools
 import zlib
 from dataclasses import dataclass
 
+import numpy as np
 import xarray as xr
 
+from sweep.arrays import FloatArray
 from sweep.problems import DEFAULT
 from sweep.query.study import study
+from sweep.tolerances import rounding
 
 # Okabe and Ito's (2008) colours without the yellow, then four of Paul Tol's muted set.
 COLOURS = (
@@ -25,6 +28,24 @@ COLOURS = (
 )
 DASHES = ((), (5, 2), (6, 2, 1, 2), (1, 1.5), (3, 1.5, 1, 1.5, 1, 1.5), (9, 2))
 MARKERS = "osD^vP"
+# From ColorBrewer's RdBu. It has no neutral class, so the slightest under-coverage is already red.
+COVERAGE_COLOURS = (
+    "#67001F",
+    "#B2182B",
+    "#D6604D",
+    "#F4A582",
+    "#FDDBC7",
+    "#D1E5F0",
+    "#92C5DE",
+    "#4393C3",
+    "#2166AC",
+    "#053061",
+)
+
+
+def coverage_classes(level: float) -> FloatArray:
+    """The edges between those colours: the level, and steps either side of it in units of α."""
+    return level - rounding(level) + (1 - level) * np.array([-0.5, -0.2, -0.1, -0.02, 0, 0.02, 0.1, 0.2, 0.5])
 
 
 @dataclass(frozen=True)

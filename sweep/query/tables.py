@@ -15,7 +15,7 @@ from sweep.query.verdicts import summary
 from sweep.tabular import Table, format_coverage, format_ratio
 
 MOST_ROWS = 200
-_KNOWN = {"proven": "proven", "checked": "checked numerically", "no": "no"}
+_KNOWN = {"proven": "proven", "checked": "checked numerically", "no": "none"}
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _table(
         "at ratio",
         "boundary length",
         "verdict",
-        "validity",
+        "guarantee",
     ]
     lines = []
     for method, level, population, row, verdict in rows:
@@ -149,7 +149,7 @@ def _table(
         *notes,
         f"Lowest coverage and verdict are over {scope}.",
         f"Boundary length is relative to {about.problem.reference}, at {end} of the grid's ratios.",
-        "Validity is what is known of the method in general, on normal data.",
+        "The guarantee is what is known of the method in general, on normal data.",
     ]
     table = Table(
         header, lines, notes, numeric=("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length")

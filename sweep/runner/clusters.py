@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import dask.config
+from dask.utils import parse_timedelta
 from distributed import Client, LocalCluster, Security
 
 from sweep.errors import InputError, RunError
 from sweep.runner.remote import Remote
 
 DASHBOARD = "127.0.0.1:8787"  # Dask serves it on every interface unless it is told the host.
+_LOCAL_SETTINGS = {"distributed.worker.profile.enabled": False, "distributed.scheduler.allowed-failures": 1}
 _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory")
-_GRACE = 15.0  # Seconds that a job's workers may be away, restarting, before the job counts as lost.
 
 
 @contextmanager
@@ -45,7 +46,7 @@ def _spawning_without_main() -> Iterator[None]:
 @contextmanager
 def local(workers: int) -> Iterator[Remote]:
     """Worker processes on this machine, with every server on loopback."""
-    with _spawning_without_main(), dask.config.set({"distributed.worker.profile.enabled": False}):
+    with _spawning_without_main(), dask.config.set(_LOCAL_SETTINGS):
         with _port_may_be_taken():
             cluster = LocalCluster(
                 n_workers=workers,
@@ -55,9 +56,10 @@ def local(workers: int) -> Iterator[Remote]:
                 worker_dashboard_address="127.0.0.1:0",
                 memory_limit=0,  # A limit of memory/cores would restart a worker that has room to spare.
                 silence_logs=logging.CRITICAL,
+                preload=["sweep.runner.preload"],
             )
         with cluster, Client(cluster, set_as_default=False) as client:
-            yield Remote(client, workers)
+            yield Remote(client, workers, spare_kills=16)
 
 
 @contextmanager
@@ -145,6 +147,8 @@ class _Tender:
     def __init__(self, cluster: Any, client: Client, fewest: int) -> None:
         self.cluster, self.client, self.fewest = cluster, client, fewest
         self.last_seen: dict[str, float] = {}
+        # At its own time-out Dask cancels the job of that name, so a new one must come later.
+        self.grace = parse_timedelta(dask.config.get("distributed.deploy.lost-worker-timeout")) + 5
 
     def __call__(self) -> None:
         now = time.monotonic()
@@ -153,7 +157,7 @@ class _Tender:
             jobs = set(self.cluster.worker_spec)
             self.last_seen |= dict.fromkeys(jobs & (names | {name.rpartition("-")[0] for name in names}), now)
             self.last_seen = {job: seen for job, seen in self.last_seen.items() if job in jobs}
-            if lost := [job for job, seen in self.last_seen.items() if now - seen > _GRACE]:
+            if lost := [job for job, seen in self.last_seen.items() if now - seen > self.grace]:
                 self.cluster.sync(self.cluster.scale_down, lost)
                 self.cluster.scale(jobs=max(self.fewest, len(jobs)))
                 self.last_seen = {job: seen for job, seen in self.last_seen.items() if job not in lost}

@@ -50,7 +50,10 @@ def _entry() -> Callable[..., Any]:
 class Remote:
     """`expected` is how many threads may yet join; `tend` is called now and then to replace lost ones."""
 
-    def __init__(self, client: Client, expected: int = 0, tend: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, client: Client, expected: int = 0, tend: Callable[[], None] = lambda: None, spare_kills: int = 0
+    ) -> None:
+        self.spare_kills = spare_kills
         self.client, self.expected, self.tend = client, expected, tend
         self.enter, self.names = _entry(), (f"{uuid.uuid4().hex[:8]}{number}" for number in itertools.count())
         self.threads, self.asked = 0, -1.0

@@ -27,6 +27,8 @@ class WorkerKilled(Exception):
 
 
 class Executor(Protocol):
+    spare_kills: int  # How often a worker may be put at risk to narrow a crash down to its design.
+
     def slots(self) -> int:
         """How many tasks can run at once. Raises RunError if none ever will again."""
 
@@ -91,7 +93,11 @@ class _Schedule:
         try:
             report = self.executor.result(future)
         except WorkerKilled:
-            if unit.alone:
+            if unit.alone and len(unit.pieces[0].designs) > 1 and self.executor.spare_kills:
+                self.executor.spare_kills -= 1
+                unit.suspects[:0] = unit.pieces[0].halves()
+                self.suspected.appendleft(unit)
+            elif unit.alone:
                 self._give_up(unit)
             elif unit.pieces:
                 unit.suspects += unit.pieces

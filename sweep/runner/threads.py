@@ -17,6 +17,8 @@ def cores() -> int:
 
 
 class Inline:
+    spare_kills = 0
+
     def slots(self) -> int:
         return 1
 

@@ -47,7 +47,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    text = decode(read_bytes(path, MOST_BYTES), path).replace("\xa0", " ").replace("\u200b", "")
+    text = decode(read_bytes(path, MOST_BYTES)).replace("\xa0", " ").replace("\u200b", "")
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MOST_DEPTH
     builder = _Builder(path, yaml)

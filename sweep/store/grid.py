@@ -115,10 +115,8 @@ class Grid:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.labels = manifest.axes
-        self.axes = {
-            axis: np.array(labels, object if axis not in TILED else None)
-            for axis, labels in self.labels.items()
-        }
+        # Text is as wide as the longest label. No label is cut, since an axis is always written whole.
+        self.axes = {axis: np.array(labels) for axis, labels in self.labels.items()}
         sizes, simulated = (
             tuple(len(self.axes[axis]) for axis in TILED),
             bool(manifest.pairs(SIMULATED, FORCED)),

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 import numpy as np
-from numcodecs import VLenUTF8
 
 from sweep.problems import PROBLEMS
 from sweep.store.files import Files
@@ -67,7 +66,7 @@ def _documents(grid: Grid) -> dict[str, Any]:
             # xarray reads a fill value as "missing", so a 0 would turn real zeros into NaN.
             "fill_value": "NaN" if kind == "<f8" and not is_axis else None,
             "order": "C",
-            "filters": [VLenUTF8().get_config()] if kind == "|O" else None,
+            "filters": None,
             "compressor": CODEC.get_config(),
             "dimension_separator": "." if is_axis else separator(grid.layout.generation),
         }
@@ -90,10 +89,7 @@ def publish(files: Files, grid: Grid) -> None:
     both generations, so while axes change, that metadata shows no arrays rather than wrong labels.
     """
     documents = _documents(grid)
-    axes = {
-        f"{dim}/0": bytes(CODEC.encode(VLenUTF8().encode(values) if values.dtype == object else values))
-        for dim, values in coordinates(grid).items()
-    }
+    axes = {f"{dim}/0": bytes(CODEC.encode(values.tobytes())) for dim, values in coordinates(grid).items()}
     writes = {key: content for key, content in axes.items() if files.read(key) != content}
     if writes and files.read(".zmetadata") is not None:
         files.write(".zmetadata", _consolidated({".zgroup": GROUP, ".zattrs": {"note": _MOVING}}))

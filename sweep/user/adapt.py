@@ -57,7 +57,7 @@ class _Code:
                     return self.function(**dict(zip(self.keywords, arguments, strict=True)), **self.options)
                 return self.function(*arguments, **self.options)
         except (Exception, SystemExit) as error:
-            raise InputError(describe(error, self.name)) from error
+            raise InputError(describe(error, self.name, self.place.partition(":")[0])) from error
 
     def fault(self, text: str) -> InputError:
         return InputError(f"{self.place}{self.name} {text}")

@@ -28,13 +28,19 @@ def is_users(file: str | None) -> bool:
     )
 
 
-def describe(error: BaseException, name: str) -> str:
-    """The error, with the last line of the user's code that it passed through."""
+def describe(error: BaseException, name: str, home: str = "") -> str:
+    """The error, with the last line of the user's code that it passed through.
+
+    Pickling drops file names, so on a worker it is the line of the function in the file `home`.
+    """
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         frames.append((error.filename or "", error.lineno))
-    own = [f"{Path(file).name}:{line}: " for file, line in frames if is_users(file)]
-    return f"{own[-1] if own else ''}{name} raised {type(error).__name__}: {str(error)[:500]}"
+    own = [(Path(file).name, line) for file, line in frames if is_users(file)]
+    if own and own[-1][0].startswith("<") and home:
+        own = [(home, own[0][1])]
+    place = "{}:{}: ".format(*own[-1]) if own else ""
+    return f"{place}{name} raised {type(error).__name__}: {str(error)[:500]}"
 
 
 @contextmanager

@@ -1,0 +1,17 @@
+groups:
+  - name: bf-sweep
+    rules:
+      - alert: SweepStalled
+        expr: (sweep_idle_seconds > 600 and sweep_running == 1) or sweep_lost == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.store }} has stored nothing for ten minutes, or its client has gone"
+          description: Check that workers are connected. Running the same command again resumes the sweep.
+      - alert: SweepFailing
+        expr: sum by (instance, store, method) (sweep_cells{state="failed"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} cells of {{ $labels.method }} have failed in {{ $labels.store }}"
+          description: The Sweep page and `sweep status` give the causes.

@@ -1,0 +1,97 @@
+"""A single-node SLURM of the test's own, with its own munge key, on loopback ports."""
+
+import getpass
+import os
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from helpers import SWEEP, assert_same, batches, free_port, listening, plain, slow_spec, started, until
+
+import sweep
+
+pytestmark = pytest.mark.system
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser={user}
+SlurmdUser={user}
+AuthType=auth/munge
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
+PartitionName=main Nodes={host} Default=YES State=UP
+"""
+
+
+def ask(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False).stdout.split()
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (folder / "key").touch(0o600)
+        (folder / "key").write_bytes(os.urandom(64))
+        host, ports = socket.gethostname().partition(".")[0], [free_port(), free_port()]
+        (folder / "slurm.conf").write_text(
+            CONFIG.format(host=host, ports=ports, user=getpass.getuser(), folder=folder)
+        )
+        monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        files = [
+            f"--{name}={folder}/{file}"
+            for name, file in (
+                ("socket", "munge.socket"),
+                ("key-file", "key"),
+                ("pid-file", "pid"),
+                ("seed-file", "seed"),
+            )
+        ]
+        stack.enter_context(started("munged", "--foreground", "--force", *files))
+        until((folder / "munge.socket").exists)
+        daemons = [stack.enter_context(started(name, "-D")) for name in ("slurmctld", "slurmd")]
+        stack.callback(lambda: print(*(daemon.log() for daemon in daemons)))
+        until(lambda: ask("sinfo", "-ho", "%T") == ["idle"], 60)
+        yield
+        for job in ask("squeue", "-ho", "%i"):
+            ask("scancel", "--signal=KILL", "--full", job)
+
+
+@pytest.mark.parametrize("jobs", [1, {"min": 0, "max": 2}], ids=["fixed", "adaptive"])
+@pytest.mark.usefixtures("slurm")
+def test_a_sweep_survives_the_end_of_a_job(jobs):
+    loopback = {"scheduler_options": {"host": "127.0.0.1"}, "worker_extra_args": ["--host", "127.0.0.1"]}
+    cluster = {"use": "slurm", "jobs": jobs, "cores": 1, "memory": "2GB", "walltime": "00:10:00", **loopback}
+    spec = slow_spec(designs=16, store="s.zarr", cluster=cluster)
+    Path("hold").touch()
+    with started(*SWEEP, "run", spec, "--no-report") as run:
+        until(lambda: len(batches()) > 10 or run.poll() is not None)
+        assert run.poll() is None, run.log()
+        assert set(listening(run)) == {"127.0.0.1"}
+        running = ask("squeue", "-h", "-t", "running", "-o", "%i")
+        assert "tls://" in " ".join(ask("scontrol", "write", "batch_script", running[0], "-"))
+        ask("scancel", *running)  # What SLURM does at the wall time.
+        until(lambda: not set(running) & set(ask("squeue", "-h", "-t", "running", "-o", "%i")))
+        Path("hold").unlink()
+        assert run.wait(240) == 0, run.log()
+        assert "Traceback" not in run.log(), run.log()
+    until(lambda: not ask("squeue", "-h", "-t", "running,pending"))
+    assert not list(Path().glob(".sweep-keys-*"))
+    assert_same(plain(), sweep.run(slow_spec(designs=16), "fresh.zarr"))

@@ -1,14 +1,15 @@
 """What a method is: a rule, which the exact engine can integrate, or a procedure, which is simulated."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy import special
 
-from sweep.arrays import BoolArray, FloatArray
+from sweep.arrays import BoolArray, FloatArray, IntArray
+from sweep.numerics.elementary import shares
 
 Future = tuple[float, float]
 NO_FUTURE: Future = (np.inf, np.inf)  # The mean of an infinite future sample is the population's.
@@ -72,7 +73,8 @@ class Points:
 
     @classmethod
     def at_logits(cls, x: FloatArray, designs: Designs, alpha: float | FloatArray) -> Self:
-        return cls(special.expit(x), special.expit(-x), designs, alpha)
+        share, rest = shares(x)
+        return cls(share, rest, designs, alpha)
 
     def __getitem__(self, index: Any) -> "Points":
         alpha = self.alpha if isinstance(self.alpha, float) else self.alpha[index]
@@ -83,13 +85,22 @@ class Points:
         with np.errstate(divide="ignore"):
             return np.log(self.share) - np.log(self.rest)
 
+    @property
+    def starts(self) -> IntArray:
+        """Where each stretch of neighbours with one design and level begins."""
+        changes = np.ones(len(self.share), bool)
+        changes[1:] = (self.designs.n1[1:] != self.designs.n1[:-1]) | (
+            self.designs.n2[1:] != self.designs.n2[:-1]
+        )
+        if not isinstance(self.alpha, float):
+            changes[1:] |= self.alpha[1:] != self.alpha[:-1]
+        return np.flatnonzero(changes)
+
     def runs(self) -> Iterator[tuple[slice, int, int, float]]:
-        """Each stretch of neighbours with one design and level, with its n1, n2 and alpha."""
-        n1, n2, alpha = self.designs.n1, self.designs.n2, np.broadcast_to(self.alpha, self.share.shape)
-        changes = (n1[1:] != n1[:-1]) | (n2[1:] != n2[:-1]) | (alpha[1:] != alpha[:-1])
-        starts = [0, *(np.flatnonzero(changes) + 1).tolist()] if len(n1) else []
-        for start, stop in zip(starts, [*starts[1:], len(n1)], strict=False):
-            yield slice(start, stop), int(n1[start]), int(n2[start]), float(alpha[start])
+        """Each such stretch, with its n1, n2 and alpha."""
+        for start, stop in itertools.pairwise([*self.starts.tolist(), len(self.share)]):
+            alpha = self.alpha if isinstance(self.alpha, float) else self.alpha[start]
+            yield slice(start, stop), int(self.designs.n1[start]), int(self.designs.n2[start]), float(alpha)
 
 
 class Law(Protocol):

@@ -21,6 +21,8 @@ def name(typed: Any) -> str:
 
 def number(typed: Any, what: str) -> float:
     """A real number or infinity, from a number or from text such as 95%, 1e-3, 1/4 or inf."""
+    if type(typed) is float and typed == typed:  # The common case, on axes of a million values.
+        return typed
     if isinstance(typed, str):
         text = typed.strip().lower().replace("−", "-").replace("∞", "inf").replace(".inf", "inf")
         top, slash, bottom = (part.strip() for part in text.removesuffix("%").partition("/"))

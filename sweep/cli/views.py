@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Labels = Annotated[
     list[str] | None, typer.Option(help="Only these: repeat the option, or use commas.", metavar="VALUES")
 ]
-_IN_MEMORY = 100_000_000  # Bytes below which loading a dataset is quicker than importing and running Dask.
+_IN_MEMORY = 250_000_000  # Bytes below which loading a dataset is quicker than importing and running Dask.
 
 
 class Rows(StrEnum):

@@ -1,6 +1,5 @@
 """Intervals and p-values for the difference of two means."""
 
-import importlib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -70,8 +69,9 @@ class Interval:
         """The plausibility curve, as a matplotlib Figure."""
         if self.objection:
             raise InputError(f"{self.method} has no curve: {self.objection}.")
-        # Figures are a layer above this one.
-        return importlib.import_module("sweep.figures.confidence").plausibility([self])
+        from sweep.figures.confidence import plausibility
+
+        return plausibility([self])
 
     def _pvalues(self, nulls: FloatArray, alternative: str) -> FloatArray:
         out = np.full(nulls.shape, np.nan)

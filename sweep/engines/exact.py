@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
-from sweep.arrays import BoolArray, FloatArray
+from sweep.arrays import BoolArray, FloatArray, IntArray
 from sweep.definitions import Designs, Points, Rule
 from sweep.numerics import logf, mesh, quadrature
+from sweep.numerics.student import tail_table
 
 DEEPEST = 11  # The step is halved at most this often.
-_MOST_VALUES = 2_000_000  # Multipliers held at a time.
+_MOST_VALUES = 2_500_000  # Held at a time: multipliers, what goes into them, and tables.
 
 Curve = tuple[Rule, float]  # A rule and its alpha.
 
@@ -53,14 +55,10 @@ def integrate(
     todo = np.ones(shape, bool) if todo is None else np.broadcast_to(todo, shape)[order]
     shifts, stretch = _noncentralities(designs, logits, np.asarray(effects, float))
     out = np.full((*shape, 2 + len(effects)), np.nan)
-    smooth = [k for k, (rule, _) in enumerate(curves) if rule.breaks is None]
-    for group in [smooth, *([k] for k in range(len(curves)) if k not in smooth)]:
+    for group, all_breaks in _sharing_a_mesh(curves, designs, todo.any(axis=1)):
         wanted = todo[:, :, group]
         rows = np.flatnonzero(wanted.any(axis=(1, 2)))
-        if not len(rows):
-            continue
-        rule, alpha = curves[group[0]]
-        breaks = rule.breaks(designs[rows], alpha) if rule.breaks else np.empty((len(rows), 0))
+        breaks = all_breaks[rows]
         job = _Job(
             [curves[k] for k in group], designs[rows], logits[rows], breaks, shifts[rows], stretch[rows]
         )
@@ -71,6 +69,31 @@ def integrate(
         else:
             out[np.ix_(rows, np.arange(shape[1]), group)] = values
     return out[np.argsort(order)]
+
+
+def _sharing_a_mesh(
+    curves: Sequence[Curve], designs: Designs, wanted: BoolArray
+) -> list[tuple[list[int], FloatArray]]:
+    """The wanted curves, in groups that have the same breaks."""
+    groups: dict[tuple[bool, bytes], tuple[list[int], FloatArray]] = {}
+    for k in np.flatnonzero(wanted.any(axis=0)).tolist():
+        (rule, alpha), breaks = curves[k], np.empty((len(designs), 0))
+        if rule.breaks and np.isfinite(found := rule.breaks(designs[wanted[:, k]], alpha)).any():
+            breaks = np.full((len(designs), found.shape[1]), np.inf)
+            breaks[wanted[:, k]] = found
+        groups.setdefault((rule.auxiliary, breaks.tobytes()), ([], breaks))[0].append(k)
+    return list(groups.values())
+
+
+_table = lru_cache(maxsize=1024)(tail_table)
+
+
+def _tables(df: FloatArray) -> tuple[FloatArray, IntArray]:
+    """The tables of the t tail end to end, and where each design's begins and ends."""
+    distinct, index = np.unique(df, return_inverse=True)
+    tables = [_table(one) for one in distinct.tolist()]
+    edges = np.cumsum([0, *map(len, tables)])
+    return np.concatenate(tables), np.column_stack([edges[index], edges[index + 1]])
 
 
 def _noncentralities(
@@ -103,7 +126,9 @@ class _Job:
         centres = np.where(asked, 0.0 if auxiliary else self.logits, np.nan)
         resolution = Resolution.at(self.designs, depth)
         layout = (centres, resolution.window, resolution.step, self.breaks, resolution.fine)
-        if mesh.size_bound(*layout) * len(self.curves) > _MOST_VALUES and todo.sum() > 1:
+        df = self.designs.nu1 + self.designs.nu2
+        size = mesh.size_bound(*layout) * (len(self.curves) + 12) + 3000 * np.count_nonzero(np.diff(df))
+        if size > _MOST_VALUES and np.count_nonzero(todo) > 1:
             axis = 0 if len(todo) > 1 else 2 if len(self.curves) > 1 else 1
             busy = np.flatnonzero(todo.any(axis=tuple({0, 1, 2} - {axis})))
             for half in np.array_split(busy, 2):
@@ -112,6 +137,7 @@ class _Job:
         x, dx, offsets = mesh.build(*layout)
         quadrature.integrate(
             np.column_stack([self.designs.nu1, self.designs.nu2]),
+            *_tables(df),
             self.logits,
             centres,
             resolution.window,

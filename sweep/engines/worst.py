@@ -15,7 +15,6 @@ Range = tuple[float, float]
 EVERY_RATIO: Range = (0.0, np.inf)
 
 _GOLDEN = 0.381966
-_FLAT = 1e-12  # A peak is climbed until its bracket can hide no more than about this.
 
 
 def scan_points(rule: Rule, designs: Designs, alpha: float) -> FloatArray:
@@ -35,8 +34,13 @@ def scan_points(rule: Rule, designs: Designs, alpha: float) -> FloatArray:
     return np.sort(np.hstack([points, near.clip(-BOUNDARY, BOUNDARY)]), axis=1)
 
 
-def peaks(function: Function, points: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
-    """The row, logit and value of both ends and every local maximum. A row that has a NaN gives NaNs."""
+def peaks(
+    function: Function, points: FloatArray, floor: float | None = None
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """The row, logit and value of both ends and every local maximum. A row that has a NaN gives NaNs.
+
+    A peak is not climbed if it cannot reach `floor`, by default its row's highest point.
+    """
     distinct = np.diff(points, axis=1, prepend=-np.inf) > 1e-9
     values = function(np.arange(len(points)), points, distinct)
     rows, x, y = np.nonzero(distinct)[0], points[distinct], values[distinct]
@@ -44,24 +48,28 @@ def peaks(function: Function, points: FloatArray) -> tuple[IntArray, FloatArray,
     end = (np.diff(rows, prepend=-1) != 0) | (np.diff(rows, append=-1) != 0)
     top = np.flatnonzero(~end & (y > np.roll(y, 1)) & (y >= np.roll(y, -1)))
     around = top + np.array([[-1], [0], [1]])
-    found, height = _climb(function, rows[top], x[around].clip(-60, 60), y[around])
+    floors = np.fmax.reduce(values, axis=1)[rows[top]] if floor is None else np.full(len(top), floor)
+    found, height = _climb(function, rows[top], x[around].clip(-60, 60), y[around], floors)
     return np.append(rows[end], rows[top]), np.append(x[end], found), np.append(y[end], height)
 
 
-def _climb(function: Function, rows: IntArray, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _climb(
+    function: Function, rows: IntArray, x: FloatArray, y: FloatArray, floors: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """Narrows brackets x[0] < x[1] < x[2], highest in the middle, by parabolas and golden sections."""
+    flat = np.clip(2e-9 * y[1], 1e-17, 1e-10)  # A peak is climbed until its bracket can hide no more.
     for turn in range(80):
         left, right = x[1] - x[0], x[2] - x[1]
         rise, fall = (y[1] - y[0]) / left, (y[1] - y[2]) / right
         hidden = np.maximum(rise * right, fall * left)  # What a concave curve can add to y[1].
-        live = np.flatnonzero((hidden > _FLAT) & (left + right > 1e-9))
+        live = np.flatnonzero((hidden > flat) & (y[1] + 2 * hidden >= floors) & (left + right > 1e-9))
         if not len(live):
             break
         left, right, rise, fall = left[live], right[live], rise[live], fall[live]
         wide = np.where(right > left, right, -left)
         step = (rise * right - fall * left) / (2 * (rise + fall))
         # Parabolas alone close in from one side. A step just past the top brings in the other.
-        least = np.minimum(np.sqrt(_FLAT / 4 * (left + right) / (rise + fall)), abs(wide) / 2)
+        least = np.minimum(np.sqrt(flat[live] / 4 * (left + right) / (rise + fall)), abs(wide) / 2)
         lopsided = abs(wide) > 20 * np.minimum(left, right)
         past = np.sign(wide) * np.clip(3 * abs(step), least, abs(wide) / 2)
         step = np.where((abs(step) < least) | lopsided, past, step)

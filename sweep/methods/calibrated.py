@@ -155,7 +155,7 @@ def _calibrate(n1: int, n2: int, alpha: float, span: Span) -> tuple[_Family, Flo
             gamma = (gamma + gamma[::-1]) / 2
         rule = Rule(lambda at, gamma=gamma: family.multiplier(gamma, at.logit), detail=DETAIL)  # type: ignore[misc]
         points = worst.scan_points(rule, family.design, alpha)
-        _, logits, tails = worst.peaks(worst.tails(rule, family.design, alpha), points)
+        _, logits, tails = worst.peaks(worst.tails(rule, family.design, alpha), points, alpha)
         if np.all(tails <= alpha + _tolerance(alpha)):
             return family, gamma
         if np.isnan(tails).any():

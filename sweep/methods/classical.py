@@ -1,9 +1,12 @@
 """Rules with a closed form. Below, w is the observed share, v = 1 − w and ν_i = n_i − 1."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
 from scipy import special
 
-from sweep.arrays import FloatArray
+from sweep.arrays import BoolArray, FloatArray
 from sweep.definitions import Designs, Points
 from sweep.methods.laws import Student, TwoStudents
 from sweep.numerics.jit import kernel
@@ -65,24 +68,31 @@ def pooled(at: Points) -> Student:
 
 def _central_log_f(designs: Designs, outside: float) -> FloatArray:
     """The two values of log F between which 1 − `outside` of its law lies: a row a design."""
-    starts = np.flatnonzero((np.diff(designs.n1, prepend=0) != 0) | (np.diff(designs.n2, prepend=0) != 0))
-    nu1, nu2 = designs.nu1[starts], designs.nu2[starts]
+    return _log_f_ends(designs.nu1.tobytes(), designs.nu2.tobytes(), outside)
+
+
+@lru_cache(maxsize=8)  # The breaks and the multipliers, at every level, ask for the same.
+def _log_f_ends(first: bytes, second: bytes, outside: float) -> FloatArray:
+    nu1, nu2 = np.frombuffer(first), np.frombuffer(second)
     with np.errstate(divide="ignore"):
-        ends = np.log([special.fdtri(nu1, nu2, outside / 2), 1 / special.fdtri(nu2, nu1, outside / 2)])
-    return ends.T.repeat(np.diff(starts, append=len(designs)), axis=0)
+        return np.log([special.fdtri(nu1, nu2, outside / 2), 1 / special.fdtri(nu2, nu1, outside / 2)]).T
 
 
 def pretest_breaks(designs: Designs, _alpha: float, *, alpha: float) -> FloatArray:
     return _central_log_f(designs, alpha) + np.log(designs.weights[0] / designs.weights[1])[:, None]
 
 
+def _is_between(at: Points, breaks: Callable[[Designs], FloatArray]) -> BoolArray:
+    """Whether each point's logit lies between its design's two breaks."""
+    starts = at.starts
+    low, high = np.exp(breaks(at.designs[starts])).T.repeat(np.diff(starts, append=len(at.share)), axis=1)
+    return (low * at.rest <= at.share) & (at.share / high <= at.rest)
+
+
 def pretest(at: Points, *, alpha: float) -> Student:
     """`pooled` if the equal-tailed F test at `alpha` keeps σ1 = σ2, and `welch` if not."""
-    low, high = pretest_breaks(at.designs, 0.0, alpha=alpha).T
-    logit = at.logit
-    keeps = (low <= logit) & (logit <= high)
-    equal = pooled(at)
-    return Student(np.where(keeps, equal.df, welch(at).df), np.where(keeps, equal.scale, 1.0))
+    keeps, equal = _is_between(at, lambda designs: pretest_breaks(designs, 0.0, alpha=alpha)), pooled(at)
+    return Student(np.where(keeps, equal.df, welch(at).df), np.where(keeps, equal.scale, 1.0))  # type: ignore[arg-type]
 
 
 def bayes(at: Points, *, prior_power: float) -> TwoStudents:
@@ -123,6 +133,5 @@ def shrink(at: Points, *, factor: float, central: float) -> Student:
     """`hsu` times `factor` where the auxiliary F lies in its central `central` of probability."""
     if central == 1:
         return Student(hsu(at).df, factor)
-    low, high = _central_log_f(at.designs, 1 - central).T
-    logit = at.logit
-    return Student(hsu(at).df, np.where((low <= logit) & (logit <= high), factor, 1.0))
+    inside = _is_between(at, lambda designs: _central_log_f(designs, 1 - central))
+    return Student(hsu(at).df, np.where(inside, factor, 1.0))

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sweep.numerics.jit import inline
+from sweep.arrays import FloatArray
+from sweep.numerics.jit import inline, kernel
 
 _LN2_HIGH = 0.693359375  # Has few bits, so that k·_LN2_HIGH is exact.
 _LN2_LOW = -2.1219444005469058277e-4
@@ -47,3 +48,14 @@ def log1p(y: float) -> float:
     s = (mantissa - 1) / (mantissa + 1)
     series = _polynomial(_ATANH_SERIES, s * s)
     return k * math.log(2) + (s * (2 + s * s * series) + (y - (x - 1)) / x)
+
+
+@kernel
+def shares(logits: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """expit(x) and expit(−x). Beyond ±700 they are exactly 0 and 1."""
+    share, rest = np.empty(len(logits)), np.empty(len(logits))
+    for i in range(len(logits)):
+        odds = exp_and_expm1(-abs(logits[i]))[0] * (abs(logits[i]) < 700)
+        large = 1 / (1 + odds)
+        share[i], rest[i] = large if logits[i] > 0 else odds * large, odds * large if logits[i] > 0 else large
+    return share, rest

@@ -10,15 +10,11 @@ import math
 import numpy as np
 
 from sweep.arrays import FloatArray, IntArray
+from sweep.numerics.elementary import exp_and_expm1, log1p
 from sweep.numerics.jit import kernel
 
 _CROWD = 3.6  # Nodes further into a break than this weigh less than 1e-16.
 _CROWD_STEP = 5 / 32
-
-
-@kernel
-def _softplus(t: float) -> float:
-    return max(t, 0.0) + math.log1p(math.exp(-abs(t)))
 
 
 @kernel
@@ -40,20 +36,24 @@ def _segment(
     near, far = sign * (low - origin) / scale, sign * (high - origin) / scale
     first = math.ceil(max(min(near, far) - _CROWD, -_CROWD) / dt)
     last = math.floor(min(max(near, far) + _CROWD, span + _CROWD) / dt)
-    for j in range(first, last + 1):
-        t = (j if sign > 0 else first + last - j) * dt
-        left, right = math.exp(-t), math.exp(t - span)
-        warped = t - left + right
-        # Written as a correction to the lattice, so that far from a break the spacing is exactly even.
-        bend = right - left + _softplus(-warped) - _softplus(warped - span)
-        node = origin + sign * (
-            step * (t / dt) + scale * bend
-            if t > 1
-            else scale * (_softplus(warped) - _softplus(warped - span))
+    nodes, weights = x[: max(last + 1 - first, 0)], dx[: max(last + 1 - first, 0)]
+    for j in range(len(nodes)):
+        t = (first + j if sign > 0 else last - j) * dt
+        left, right = exp_and_expm1(-t)[0], exp_and_expm1(t - span)[0]
+        # The place is softplus(τ) − softplus(τ − span), with τ = t − left + right.
+        rise, fall = t - left + right, t - left + right - span
+        small_rise, small_fall = exp_and_expm1(-abs(rise))[0], exp_and_expm1(-abs(fall))[0]
+        bend = log1p((small_rise - small_fall) / (1 + small_fall)) - max(fall, 0.0)
+        # As a correction to the lattice, so that far from a break the spacing is exactly even.
+        lattice = step * (t / dt) + scale * (right - left) if rise > 0 else 0.0
+        nodes[j] = origin + sign * (lattice + scale * bend)
+        slope = (1.0 if rise > 0 else small_rise) / (1 + small_rise) - (1.0 if fall > 0 else small_fall) / (
+            1 + small_fall
         )
-        if low <= node <= high:
-            slope = 1 / (1 + math.exp(-warped)) - 1 / (1 + math.exp(span - warped))
-            x[count], dx[count] = node, step * slope * (1 + left + right)
+        weights[j] = step * slope * (1 + left + right)
+    for j in range(len(nodes)):
+        if low <= nodes[j] <= high:
+            x[count], dx[count] = nodes[j], weights[j]
             count += 1
     return count
 
@@ -101,6 +101,7 @@ def build(
     which `step` has been refined.
     """
     size = size_bound(centres, window, step, breaks, fine)
+    size += int(4 * _CROWD / (_CROWD_STEP * fine))  # A segment writes a few nodes that it then drops.
     x, dx = np.empty(size), np.empty(size)
     offsets = np.zeros(len(step) + 1, np.int64)
     count = 0

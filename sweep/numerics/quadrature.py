@@ -13,7 +13,7 @@ from sweep.arrays import BoolArray, FloatArray, IntArray
 from sweep.numerics.jit import kernel, reduction
 from sweep.numerics.logf import weigh
 from sweep.numerics.noncentral import mean_root, rejections
-from sweep.numerics.student import padded, tail_table, tails
+from sweep.numerics.student import padded, tails
 
 _PERIOD = 20
 _COS, _SIN = np.cos(0.9 * np.pi * np.arange(_PERIOD)), np.sin(0.9 * np.pi * np.arange(_PERIOD))
@@ -67,6 +67,8 @@ def length_is_good(length: float, error: float, slack: float) -> bool:
 @kernel
 def integrate(
     nu: FloatArray,
+    tables: FloatArray,
+    table_spans: IntArray,
     logits: FloatArray,
     centres: FloatArray,
     window: FloatArray,
@@ -84,16 +86,15 @@ def integrate(
     """Fills the NaNs of out[design, ratio, curve] = (tail, length, power...) that meet their tolerance,
     and clears `todo` where none is left.
 
+    Design d's table of the t tail is `tables` over table_spans[d].
     Row k of `multipliers` is curve k's c at the nodes x. `lost` is the mass outside the window.
     Power is that of the noncentralities shifts[design, ratio], at `stretch` times the threshold.
     """
     longest = padded(np.max(offsets[1:] - offsets[:-1]))
     waves, scratch, starts = make_waves(longest), np.empty((7, longest)), np.empty(longest, np.int64)
-    table, table_df = np.empty(0), 0.0
     for d in range(len(nu)):
         df = nu[d, 0] + nu[d, 1]
-        if df != table_df:
-            table, table_df = tail_table(df), df
+        table = tables[table_spans[d, 0] : table_spans[d, 1]]
         to_length = 2 * mean_root(df)
         nodes = x[offsets[d] : offsets[d + 1]]
         for r in range(logits.shape[1]):
@@ -104,10 +105,11 @@ def integrate(
             last = offsets[d] + np.searchsorted(nodes, centre + window[d, 1], side="right")
             size, full = last - first, padded(last - first)
             weight, real, imaginary = scratch[0, :full], scratch[1, :full], scratch[2, :full]
-            root, q, misses, hits = scratch[3, :size], scratch[4, :full], scratch[5, :full], scratch[6, :full]
-            weigh(nu[d, 0], nu[d, 1], logits[d, r], centre, x[first:last], dx[first:last], weight, root)
-            for j in range(size, full):
-                weight[j] = q[j] = 0.0
+            root, q, misses, hits = scratch[3, :full], scratch[4, :full], scratch[5, :full], scratch[6, :full]
+            for j in range(full):  # Padded with nodes of no weight, the SIMD loops have no remainders.
+                at = np.uint64(min(first + j, last - 1))
+                real[j], imaginary[j], q[j] = x[at], dx[at] * (j < size), 0.0
+            weigh(nu[d, 0], nu[d, 1], logits[d, r], centre, real, imaginary, weight, root)
             normalise(weight, real, imaginary, waves)
             # The density falls at least as fast as e^(−|u|/2) beyond the window's ends.
             below, above = 4 * weight[0] / dx[first], 4 * weight[size - 1] / dx[last - 1]

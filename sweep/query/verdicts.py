@@ -79,12 +79,8 @@ def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> tuple[np.
         [_INCOMPLETE, _EXCLUDED],
         _judge(coverage, se, given["level"], lowest, z),
     )
-    return (
-        *(np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)),
-        searched,
-        missing,
-        code,
-    )
+    figures = [np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)]
+    return np.stack([*figures, searched, missing, code], axis=-1)
 
 
 def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
@@ -102,8 +98,13 @@ def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
 
 
 def _apply(
-    function: Callable[..., Any], z: float, inputs: dict[str, xr.DataArray], core: list[str], **options: Any
-) -> Any:
+    function: Callable[..., np.ndarray],
+    z: float,
+    inputs: dict[str, xr.DataArray],
+    core: list[str],
+    out: dict[str, int],
+) -> xr.DataArray:
+    """Maps a function over the chunks. It gets whole `core` dimensions, and returns the dimensions `out`."""
     arrays = [
         array.chunk({dim: -1 for dim in core if dim in array.dims}) if array.chunks else array
         for array in inputs.values()
@@ -112,14 +113,16 @@ def _apply(
         partial(function, z, tuple(inputs)),
         *arrays,
         input_core_dims=[[dim for dim in core if dim in array.dims] for array in arrays],
+        output_core_dims=[list(out)],
         dask="parallelized",
+        output_dtypes=[float],
+        dask_gufunc_kwargs={"output_sizes": {dim: size for dim, size in out.items() if dim not in core}},
         keep_attrs=False,
-        **options,
     )
 
 
 def _named(codes: xr.DataArray, names: np.ndarray) -> xr.DataArray:
-    return xr.apply_ufunc(names.take, codes, dask="parallelized", output_dtypes=[object])
+    return xr.apply_ufunc(names.take, codes.astype(int), dask="parallelized", output_dtypes=[object])
 
 
 def _as_selected(result: xr.Dataset, ds: xr.Dataset) -> xr.Dataset:
@@ -135,34 +138,30 @@ def summary(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     on simulated cells allow for: by default, all in the dataset.
     """
     whole = with_dimensions(ds)
-    outputs = {
-        "coverage": float,
-        "coverage_se": float,
-        "ratio": float,
-        "length": float,
-        "all_ratios": bool,
-        "missing": int,
-        "verdict": int,
-    }
-    arrays = _apply(
+    kinds = {"all_ratios": bool, "missing": int}
+    names = ["coverage", "coverage_se", "ratio", "length", *kinds, "verdict"]
+    packed = _apply(
         _summarise,
         _threshold(looks or whole["coverage"].size),
         _inputs(whole),
         ["ratio"],
-        output_core_dims=[[]] * len(outputs),
-        output_dtypes=list(outputs.values()),
+        {"part": len(names)},
     )
-    result = dict(zip(outputs, arrays, strict=True))
+    if packed.chunks:  # The pieces are tiny now, and a task for each would cost more than the reading.
+        packed = packed.copy(data=packed.data.rechunk("auto", block_size_limit=16_000_000))
+    result = {
+        name: packed.isel(part=k).astype(kinds.get(name, float), copy=False) for k, name in enumerate(names)
+    }
     return _as_selected(xr.Dataset(result | {"verdict": _named(result["verdict"], VALIDITY)}), ds)
 
 
 def _dominate(z: float, names: Sequence[str], *arrays: np.ndarray) -> np.ndarray:
     given = dict(zip(names, arrays, strict=True))
     given["level"] = given["level"][..., None]
-    validity = _summarise(z, names, *given.values())[-1]
+    validity = _summarise(z, names, *given.values())[..., -1]
     length = np.minimum(given["length"], 1e300)  # Two infinite lengths tie.
     se = np.where(length < 1e300, given["length_se"], 0) if "length_se" in given else None
-    out = np.empty((*validity.shape, validity.shape[-1]), np.int64)
+    out = np.empty((*validity.shape, validity.shape[-1]))
     for m in range(validity.shape[-1]):
         excess, tie = length[..., [m], :] - length, SAME_LENGTH * length
         margin = 0.0 if se is None else z * np.hypot(se[..., [m], :], se)
@@ -192,9 +191,7 @@ def dominance(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
         _threshold((looks or whole["coverage"].size) * whole.sizes["method"]),
         _inputs(whole, "length_se"),
         ["method", "ratio"],
-        output_core_dims=[["method", "other"]],
-        output_dtypes=[int],
-        dask_gufunc_kwargs={"output_sizes": {"other": whole.sizes["method"]}},
+        dict.fromkeys(["method", "other"], whole.sizes["method"]),
     )
     codes = codes.assign_coords(other=whole["method"].to_numpy()).transpose("method", "other", ...)
     return _as_selected(xr.Dataset({"dominates": codes == _YES, "verdict": _named(codes, DOMINANCE)}), ds)

@@ -53,7 +53,7 @@ class Monitor(SchedulerPlugin):
             pages += ["sweep"] * ("sweep" not in pages)
         prometheus_client.REGISTRY.register(self)  # type: ignore[arg-type]
 
-    def close(self) -> None:  # type: ignore[override]
+    async def close(self) -> None:
         prometheus_client.REGISTRY.unregister(self)  # type: ignore[arg-type]
 
     def log_event(self, topic: str, msg: Any) -> None:

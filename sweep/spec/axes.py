@@ -61,7 +61,7 @@ def read_axis(typed: Any, what: str, read: Callable[[Any], Any]) -> list[Any]:
     total = 0
     for index, item in enumerate(items(typed, what)):
         try:
-            if isinstance(item, Mapping | range | np.ndarray):
+            if type(item) is not float and isinstance(item, Mapping | range | np.ndarray):
                 more = _range(item, what, read) if isinstance(item, Mapping) else read_axis(item, what, read)
             else:
                 more = [read(item)]

@@ -65,6 +65,8 @@ class Manifest:
 
     @property
     def axes(self) -> dict[str, list[Any]]:
+        if len(self.requests) == 1:
+            return dict(self.requests[0].axes)
         return {
             axis: sorted({label for request in self.requests for label in request.axes[axis]})
             for axis in AXES

@@ -1,0 +1,56 @@
+"""Queries on the atlas store, each beside the reading that it cannot do without."""
+
+import itertools
+
+import xarray as xr
+import zarr
+from bokeh.document import Document
+from bokeh.protocol import Protocol
+from common import CONFIGS, best, fresh, seconds, show, sweep_run
+
+import sweep
+from sweep.dashboard.explorer import Explorer
+from sweep.store.files import connect
+
+
+def main():
+    sweep_run(CONFIGS / "atlas.yaml", store=(store := fresh(".zarr")))
+    ds, plain, array, rows = sweep.open(store), xr.open_zarr(store), zarr.open_array(store / "coverage"), []
+
+    def versus(name, ours, yardstick, theirs, repeats):
+        ours, theirs = best(ours, repeats), best(theirs, repeats)
+        rows.append([name, seconds(ours), yardstick, seconds(theirs), f"{ours / theirs:.1f}x"])
+
+    def curve():
+        return ds.sweep.sel(method="welch", n1=5, n2=15, level=0.95)["coverage"].values
+
+    chunk = tuple(map(slice, array.chunks))
+    versus("one curve", curve, "one chunk through xarray", lambda: plain["coverage"][chunk].values, 30)
+    versus("one curve", curve, "one chunk through zarr", lambda: array[chunk], 30)
+    for name in ("summary", "dominance"):
+        query = getattr(ds.sweep, name)
+        versus(
+            f"{name}()",
+            lambda query=query: query().compute(),
+            "reading its variables",
+            lambda: ds[["coverage", "length", "status"]].compute(),
+            5,
+        )
+
+    explorer, document, events = Explorer(connect(store)), Document(), []
+    explorer.attach(document)
+    document.to_json()
+    document.on_change(events.append)
+    for dim, values in (("n1", ["7", "30"]), ("level", ["0.9", "0.99"])):
+
+        def update(select=explorer.selects[dim], values=itertools.cycle(values)):  # noqa: B008
+            events.clear()
+            select.value = next(values)
+            Protocol().create("PATCH-DOC", events)
+
+        rows.append([f"explorer, another {dim}: read and serialise", seconds(best(update, 5)), "", "", ""])
+    show(["query", "time", "yardstick", "its time", "ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -38,9 +38,7 @@ print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, us
 
 def process(*command):
     command = [sys.executable, "-c", _GO_BETWEEN, *map(str, command)]
-    return Usage(
-        *json.loads(subprocess.run(command, cwd=SCRATCH.name, stdout=subprocess.PIPE, check=True).stdout)
-    )
+    return Usage(*json.loads(subprocess.run(command, cwd=SCRATCH.name, stdout=subprocess.PIPE, check=True).stdout))
 
 
 def fresh(suffix):
@@ -55,9 +53,7 @@ def spec_file(spec):
 
 
 def sweep_run(spec, *options, store=None):
-    return process(
-        *SWEEP, "run", spec_file(spec), "--store", store or fresh(".zarr"), "--no-report", *options
-    )
+    return process(*SWEEP, "run", spec_file(spec), "--store", store or fresh(".zarr"), "--no-report", *options)
 
 
 def compile_for(spec):

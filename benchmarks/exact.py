@@ -31,8 +31,7 @@ def by_quad(n1, n2, ratio, level):
         return norm * sin ** (nu1 - 1) * cos ** (nu2 - 1) * (2 * special.stdtr(nu, -q) if is_tail else q)
 
     tail, mean = (
-        integrate.quad(integrand, 0, math.pi / 2, (kind,), epsabs=1e-10, epsrel=1e-10)[0]
-        for kind in (True, False)
+        integrate.quad(integrand, 0, math.pi / 2, (kind,), epsabs=1e-10, epsrel=1e-10)[0] for kind in (True, False)
     )
     return tail, length_factor(nu) * mean
 
@@ -68,9 +67,7 @@ def main():
         300 * welch[0, 0].size
     )
     quad_error = max(abs(by_quad(*cell)[0] - welch.loc[cell].item()) for cell in cells)
-    grid_error = max(
-        abs(by_grid(n1, n2, ratios, levels)[0] - welch.loc[n1, n2].values).max() for n1, n2 in designs
-    )
+    grid_error = max(abs(by_grid(n1, n2, ratios, levels)[0] - welch.loc[n1, n2].values).max() for n1, n2 in designs)
     show(
         ["way", "CPU time a cell", "slower by", "largest difference in tail"],
         [
@@ -79,9 +76,7 @@ def main():
             ["scipy.integrate.quad", seconds(quad), f"{quad / ours:,.0f}x", f"{quad_error:.0e}"],
         ],
     )
-    print(
-        f"The atlas took {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU time and at most {usage.megabytes:.0f} MB."
-    )
+    print(f"The atlas took {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU time and at most {usage.megabytes:.0f} MB.")
 
 
 if __name__ == "__main__":

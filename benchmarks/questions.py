@@ -28,9 +28,7 @@ def fiducial_by_quad(share, n1, n2, level):
 
 def main():
     grid, cpu = {"n1": range(2, 51), "n2": range(2, 51)}, time.process_time
-    cell = best(lambda: sweep.evaluate("welch", **grid, ratio=np.geomspace(0.01, 100, 101)), 3, cpu) / (
-        49 * 49 * 101
-    )
+    cell = best(lambda: sweep.evaluate("welch", **grid, ratio=np.geomspace(0.01, 100, 101)), 3, cpu) / (49 * 49 * 101)
     worst = best(lambda: sweep.worst_case("welch", **grid), 3, cpu) / (49 * 49)
     rows = [
         [
@@ -67,9 +65,7 @@ def main():
     for shares in (np.array([0.3]), np.linspace(0.05, 0.95, 50)):
         at = {"n1": 5, "n2": 15, "level": 0.95}
         np.testing.assert_allclose(
-            sweep.critical_value("fiducial", share=shares[0], **at),
-            fiducial_by_quad(shares[0], **at),
-            rtol=1e-8,
+            sweep.critical_value("fiducial", share=shares[0], **at), fiducial_by_quad(shares[0], **at), rtol=1e-8
         )
         versus(
             f"{len(shares)} fiducial quantiles",

@@ -14,6 +14,11 @@ from sweep.runner import broadcast
 from sweep.runner.progress import Observer
 
 SIMULATION = {"methods": "bootstrap-t", "n1": 5, "n2": 15, "ratio": {"from": 0.1, "to": 10, "points": 21}}
+# What such a run loads, which is neither xarray nor Dask. Numba imports the rest of itself on first use.
+LIBRARIES = """
+import numpy, scipy.special, numba, numcodecs, ruamel.yaml, typer, psutil, bs4, wrapt
+numba.core.registry.cpu_target.target_context.refresh()
+"""
 
 
 def grid(designs, ratios):
@@ -52,11 +57,7 @@ def cells():
             else ""
         )
         rows.append(
-            [
-                f"{count:,} cells",
-                f"{seconds(usage.wall)}, {usage.megabytes:.0f} MB in the largest process",
-                growth,
-            ]
+            [f"{count:,} cells", f"{seconds(usage.wall)}, {usage.megabytes:.0f} MB in the largest process", growth]
         )
         before = usage
     return rows
@@ -67,19 +68,11 @@ def start_up():
         return min(process(*command).wall for _ in range(5))
 
     xarray = quickest(sys.executable, "-c", "import xarray")
-    libraries = quickest(
-        sys.executable,
-        "-c",
-        "import numpy, scipy.special, numba, numcodecs, ruamel.yaml, typer, dask, psutil, bs4",
-    )
+    libraries = quickest(sys.executable, "-c", LIBRARIES)
     helped = quickest(*SWEEP, "--help")
     cell = min(sweep_run({"methods": "welch", "n1": 5, "n2": 15, "ratio": 2}).wall for _ in range(5))
     return [
-        [
-            "sweep --help",
-            f"{seconds(helped)}; import xarray takes {seconds(xarray)}",
-            f"{helped / xarray:.2f}x",
-        ],
+        ["sweep --help", f"{seconds(helped)}; import xarray takes {seconds(xarray)}", f"{helped / xarray:.2f}x"],
         [
             "a one-cell run",
             f"{seconds(cell)}; importing its libraries takes {seconds(libraries)}",
@@ -144,8 +137,6 @@ def scheduler():
 
 if __name__ == "__main__":
     parts = [
-        part
-        for part in (start_up, workers, cells, scheduler)
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]
+        part for part in (start_up, workers, cells, scheduler) if part.__name__ in sys.argv[1:] or not sys.argv[1:]
     ]
     show(["job", "measured", "ratio"], [row for part in parts for row in part()])

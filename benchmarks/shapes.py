@@ -40,8 +40,7 @@ def per_cell(method, keys):
 
 def main():
     methods = {
-        e.name: {"use": e.name, **{o.name: NEEDED[o.name] for o in e.options if o.default is REQUIRED}}
-        for e in METHODS
+        e.name: {"use": e.name, **{o.name: NEEDED[o.name] for o in e.options if o.default is REQUIRED}} for e in METHODS
     }
     procedures = {
         name: methods.pop(name)
@@ -58,38 +57,26 @@ def main():
         row = [name]
         for shape, keys in SHAPES.items():
             # Those that solve for each design are timed once that is done, and not on many designs.
-            if name in ("calibrated", "rectangle", "a user's rule") and shape in (
-                "100,000 designs",
-                "200 levels",
-            ):
+            if name in ("calibrated", "rectangle", "a user's rule") and shape in ("100,000 designs", "200 levels"):
                 row.append("")
                 continue
             if name in ("calibrated", "rectangle") and "²" in shape:
-                keys = {**keys, "n1": range(2, 51, 4), "n2": range(2, 51, 4)}
+                keys = {**keys, "n1": range(2, 51, 3), "n2": range(2, 51, 3)}
+                row.append(f"{per_cell(methods[name], keys) / per_cell('welch', keys):.1f}x")
+                continue
             cost = per_cell(methods[name], keys)
-            row.append(
-                f"{cost / welch[shape]:.1f}x" if shape in welch else seconds(welch.setdefault(shape, cost))
-            )
+            row.append(f"{cost / welch[shape]:.1f}x" if shape in welch else seconds(welch.setdefault(shape, cost)))
         rows.append(row)
     rows.append(
         [
             "welch, with power",
-            *(
-                f"{per_cell('welch', {**keys, 'effect': 0.5}) / welch[shape]:.1f}x"
-                for shape, keys in SHAPES.items()
-            ),
+            *(f"{per_cell('welch', {**keys, 'effect': 0.5}) / welch[shape]:.1f}x" for shape, keys in SHAPES.items()),
         ]
     )
     show(["method", *SHAPES], rows)
-    grids = {
-        "(5, 15), 1 ratio": (5, 15, 1),
-        "(5, 15), 21 ratios": (5, 15, 21),
-        "(100, 300), 21 ratios": (100, 300, 21),
-    }
+    grids = {"(5, 15), 1 ratio": (5, 15, 1), "(5, 15), 21 ratios": (5, 15, 21), "(100, 300), 21 ratios": (100, 300, 21)}
     rows = []
-    for name, method in (
-        {**procedures, "welch": "welch", "fiducial": "fiducial"}.items() if not sys.argv[1:] else ()
-    ):
+    for name, method in {**procedures, "welch": "welch", "fiducial": "fiducial"}.items() if not sys.argv[1:] else ():
         shared = {"simulation": {"replicates": 2000, "always": True}}
         rows.append(
             [

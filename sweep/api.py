@@ -22,9 +22,7 @@ Location = str | os.PathLike[str]
 
 def _warn_of_failures(progress: Progress, depth: int) -> None:
     if progress.failures.kinds:
-        warnings.warn(
-            f"some cells failed, and are NaN.\n{progress.failures}", FailedCellsWarning, stacklevel=depth
-        )
+        warnings.warn(f"some cells failed, and are NaN.\n{progress.failures}", FailedCellsWarning, stacklevel=depth)
 
 
 def run(
@@ -77,8 +75,6 @@ def worst_case(methods: Any, **keys: Any) -> xr.Dataset:
     spec = read_spec({"methods": methods, **keys, "ratio": 1, "worst_case": True})
     for label in spec.methods:
         if not spec.has_exact_form(label, "normal"):
-            raise InputError(
-                f"{label} is simulated, so it has no exact worst case. Sweep it over a grid of ratios."
-            )
+            raise InputError(f"{label} is simulated, so it has no exact worst case. Sweep it over a grid of ratios.")
     names = {f"worst_{name}": name for name in ("coverage", "ratio", "length")}
     return _in_memory(spec)[list(names)].rename(names)

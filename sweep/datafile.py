@@ -26,8 +26,7 @@ _SUMMARY = re.compile(r"(grand |sub)?(total|sum|mean|average|median|sd|std\.? ?d
 _NUMERIC = re.compile(r"[+\-−]?[.,]?\d[\d.,'’\s]*(e[+\-−]?\d+)?", re.IGNORECASE)
 _STYLES = {
     mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?",
-        re.IGNORECASE,
+        rf"[+-]?(([1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?", re.IGNORECASE
     )
     for mark, other in (".,", ",.")
 }
@@ -48,9 +47,7 @@ class Table:
     def column(self, name: str) -> int:
         found = [i for i, title in enumerate(self.header) if key(title) == key(name)]
         if len(found) > 1:
-            raise InputError(
-                f"{self.name}: {len(found)} columns are headed {brief(name)}. Rename all but one."
-            )
+            raise InputError(f"{self.name}: {len(found)} columns are headed {brief(name)}. Rename all but one.")
         if not found:
             raise InputError(f"{self.name}: " + unknown("column", name, filter(None, self.header)))
         return found[0]
@@ -116,9 +113,7 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
         raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
     workbook = content.startswith(b"PK\x03\x04")
     found, first = [], None
-    for name, delimiter, rows in (
-        _sheets(path, content, sheet) if workbook else _splits(path, decode(content))
-    ):
+    for name, delimiter, rows in _sheets(path, content, sheet) if workbook else _splits(path, decode(content)):
         table = _under_header(name, delimiter, rows, names)
         first = first or table
         if table and {key(name) for name in names} <= {key(title) for title in table.header}:
@@ -164,15 +159,11 @@ def _splits(path: Path, text: str) -> Iterator[tuple[str, str, list[Row]]]:
     elif not common and 2 * sum(len(line.split()) > 1 for line in lines) > len(lines):
         common = [" "]
     for mark in dict.fromkeys([*common, *(mark for mark in ",;\t" if mark in text), ","]):
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True, strict=False
-        )
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True, strict=False)
         try:
             yield str(path), mark, _clean(str(path), ((reader.line_num, row) for row in reader))
         except csv.Error as error:
-            raise InputError(
-                f"{path}, row {reader.line_num}: {error}. Is a quotation mark left open?"
-            ) from None
+            raise InputError(f"{path}, row {reader.line_num}: {error}. Is a quotation mark left open?") from None
 
 
 def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, str, list[Row]]]:
@@ -180,9 +171,7 @@ def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, s
 
     try:
         if sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist()) > 4 * MOST_BYTES:
-            raise InputError(
-                f"{path}: the workbook unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB."
-            )
+            raise InputError(f"{path}: the workbook unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB.")
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which are not read.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if wanted is None or key(sheet.title) == key(wanted)]
@@ -197,17 +186,13 @@ def _sheets(path: Path, content: bytes, wanted: str | None) -> list[tuple[str, s
     except InputError:
         raise
     except Exception as error:  # openpyxl lets its parsers' many errors through.
-        raise InputError(
-            f"{path}: cannot read it as xlsx ({brief(str(error))}). Save it as xlsx or CSV."
-        ) from None
+        raise InputError(f"{path}: cannot read it as xlsx ({brief(str(error))}). Save it as xlsx or CSV.") from None
 
 
 def _under_header(name: str, delimiter: str, rows: list[Row], names: Sequence[str]) -> Table | None:
     """Passes over titles and notes above the header, and over repeats of the header below it."""
     wanted = {key(name) for name in names}
-    at = next(
-        (i for i, (_, cells) in enumerate(rows[:1000]) if wanted and wanted <= set(map(key, cells))), None
-    )
+    at = next((i for i, (_, cells) in enumerate(rows[:1000]) if wanted and wanted <= set(map(key, cells))), None)
     if at is None:
         numeric = (i for i, (_, cells) in enumerate(rows) if any(map(_NUMERIC.fullmatch, cells)))
         if (first := next(numeric, None)) is None:
@@ -218,13 +203,9 @@ def _under_header(name: str, delimiter: str, rows: list[Row], names: Sequence[st
     elif at + 1 < len(rows) and wanted <= set(map(key, rows[at + 1][1])):
         at += 1  # That was a title with the column's name.
     if at < 0:
-        return Table(
-            name, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows, delimiter
-        )
+        return Table(name, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows, delimiter)
     header = rows[at][1]
-    body = [
-        row for row in rows[at + 1 :] if row[1] != header and not (len(row[1]) == 1 and row[1][0][:2] == "# ")
-    ]
+    body = [row for row in rows[at + 1 :] if row[1] != header and not (len(row[1]) == 1 and row[1][0][:2] == "# ")]
     return Table(name, header, body, delimiter)
 
 

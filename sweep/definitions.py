@@ -89,9 +89,7 @@ class Points:
     def starts(self) -> IntArray:
         """Where each stretch of neighbours with one design and level begins."""
         changes = np.ones(len(self.share), bool)
-        changes[1:] = (self.designs.n1[1:] != self.designs.n1[:-1]) | (
-            self.designs.n2[1:] != self.designs.n2[:-1]
-        )
+        changes[1:] = (self.designs.n1[1:] != self.designs.n1[:-1]) | (self.designs.n2[1:] != self.designs.n2[:-1])
         if not isinstance(self.alpha, float):
             changes[1:] |= self.alpha[1:] != self.alpha[:-1]
         return np.flatnonzero(changes)

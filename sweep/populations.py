@@ -3,7 +3,7 @@
 import hashlib
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -20,7 +20,7 @@ from sweep.numerics.moments import row_moments
 Size = tuple[int, int]
 
 
-class Distribution(Protocol):
+class Distribution(Hashable, Protocol):
     @property
     def identity(self) -> dict[str, Any]: ...
 
@@ -57,9 +57,7 @@ class Named:
 
         known = {key: value for key, value in vars(stats).items() if isinstance(value, stats.rv_continuous)}
         if isinstance(vars(stats).get(name), stats.rv_discrete):
-            raise InputError(
-                f"population {name} is discrete. Use a continuous one, or a file of pilot values."
-            )
+            raise InputError(f"population {name} is discrete. Use a continuous one, or a file of pilot values.")
         if name not in known:
             raise InputError(unknown("population", name, ["normal", "contaminated", *known]))
         needed = {shape.lower(): shape for shape in (known[name].shapes or "").replace(",", " ").split()}
@@ -67,20 +65,14 @@ class Named:
             if option not in (*needed, "loc", "scale"):  # Standardising undoes these two.
                 raise InputError(unknown(f"parameter of {name},", option, [*needed, "loc", "scale"]), option)
         if missing := [shape for shape in needed if shape not in given]:
-            raise InputError(
-                f"population {name} needs {listing(missing)}. Write {{use: {name}, {missing[0]}: ...}}."
-            )
+            raise InputError(f"population {name} needs {listing(missing)}. Write {{use: {name}, {missing[0]}: ...}}.")
         shapes = {shape: given[option] for option, shape in needed.items()}
         with warnings.catch_warnings(action="ignore"):
             if np.isnan(known[name].support(**shapes)).any() or given.get("scale", 1) <= 0:
-                raise InputError(
-                    f"population {name} does not exist at these parameters. See scipy.stats.{name}."
-                )
+                raise InputError(f"population {name} does not exist at these parameters. See scipy.stats.{name}.")
             mean, variance = known[name].stats(**shapes, moments="mv")
         if not (np.isfinite(mean) and 0 < variance < np.inf):
-            raise InputError(
-                f"population {name} has no finite variance, so it has no ratio. Choose lighter tails."
-            )
+            raise InputError(f"population {name} has no finite variance, so it has no ratio. Choose lighter tails.")
         return cls(name, tuple(shapes.items()), float(mean), math.sqrt(variance))
 
     @property
@@ -115,9 +107,7 @@ class Named:
     def trimmed_mean(self, trim: float) -> float:
         from scipy.integrate import quad
 
-        area = quad(
-            lambda p: self._law.ppf(p, **dict(self.shapes)), trim, 1 - trim, points=[0.5], full_output=True
-        )[0]
+        area = quad(lambda p: self._law.ppf(p, **dict(self.shapes)), trim, 1 - trim, points=[0.5], full_output=True)[0]
         return (area / (1 - 2 * trim) - self.mean) / self.sd
 
 

@@ -29,16 +29,12 @@ class Table:
 
     def without(self, title: str) -> "Table":
         kept = [i for i, other in enumerate(self.header) if other != title]
-        return replace(
-            self, header=[self.header[i] for i in kept], rows=[[row[i] for i in kept] for row in self.rows]
-        )
+        return replace(self, header=[self.header[i] for i in kept], rows=[[row[i] for i in kept] for row in self.rows])
 
     def _padded(self, rows: Sequence[Sequence[str]]) -> list[list[str]]:
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         pads = [str.rjust if title in self.numeric else str.ljust for title in self.header]
-        return [
-            [pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows
-        ]
+        return [[pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows]
 
     def terminal(self) -> str:
         header, *rows = self._padded([[printable(cell) for cell in row] for row in (self.header, *self.rows)])
@@ -56,9 +52,7 @@ class Table:
 
     def latex(self) -> str:
         """A tabular that needs the booktabs package."""
-        escaped = [
-            [cell.translate(str.maketrans(_LATEX)) for cell in row] for row in (self.header, *self.rows)
-        ]
+        escaped = [[cell.translate(str.maketrans(_LATEX)) for cell in row] for row in (self.header, *self.rows)]
         header, *rows = (" & ".join(row) + r" \\" for row in self._padded(escaped))
         columns = "".join("r" if title in self.numeric else "l" for title in self.header)
         body = [
@@ -74,9 +68,7 @@ class Table:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(
-        r"([\\`*_\[\]|$~])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    )
+    return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
 
 
 def printable(text: str) -> str:

@@ -67,17 +67,13 @@ def ratio(typed: Any) -> float:
     """A ratio of variances, from 0 to inf."""
     value = number(typed, "ratio")
     if value < 0:
-        raise InputError(
-            f"ratio {value:g} is negative. It is σ1²/σ2², from 0 to inf. Did you mean {-value:g}?"
-        )
+        raise InputError(f"ratio {value:g} is negative. It is σ1²/σ2², from 0 to inf. Did you mean {-value:g}?")
     return value + 0.0  # Turns −0 into 0.
 
 
 def ratio_range(typed: Any) -> tuple[float, float]:
     """The two ends of a range of ratios, from a pair, from LOW:HIGH or from a single ratio."""
-    ends = (
-        typed.split(":") if isinstance(typed, str) else typed if isinstance(typed, list | tuple) else [typed]
-    )
+    ends = typed.split(":") if isinstance(typed, str) else typed if isinstance(typed, list | tuple) else [typed]
     if len(ends) not in (1, 2) or ratio(ends[0]) > ratio(ends[-1]):
         raise InputError(f"{brief(typed)} is not a range of ratios. Give its low and high end, like 0.25:4.")
     return ratio(ends[0]), ratio(ends[-1])

@@ -47,12 +47,18 @@ def _binomial_se(fraction: FloatArray, count: FloatArray) -> FloatArray:
     return np.sqrt(fraction * (1 - fraction) / count)
 
 
+def simulated_coverage(tally: FloatArray) -> FloatArray:
+    return 1 - _tail(tally)
+
+
+def simulated_coverage_se(tally: FloatArray) -> FloatArray:
+    return _binomial_se(_tail(tally), tally[..., COUNT])
+
+
 def _length_se(tally: FloatArray) -> FloatArray:
     count, total, squares = tally[..., COUNT], tally[..., LENGTH], tally[..., SQUARES]
     with np.errstate(invalid="ignore", over="ignore"):
-        variance = np.where(
-            squares == np.inf, np.inf, np.maximum(squares - total * (total / count), 0) / (count - 1)
-        )
+        variance = np.where(squares == np.inf, np.inf, np.maximum(squares - total * (total / count), 0) / (count - 1))
     return np.sqrt(variance / count)
 
 
@@ -63,38 +69,25 @@ def _constant(value: float, like: str = "tail") -> Callable[[Exact], FloatArray]
 def _of_simulation(
     name: str, meaning: str, exact: Callable, simulated: Callable, units: str = "probability"
 ) -> Variable:
-    return Variable(
-        name, meaning, exact, simulated, units, needs_simulation=True, by_effect=name == "power_se"
-    )
+    return Variable(name, meaning, exact, simulated, units, needs_simulation=True, by_effect=name == "power_se")
 
 
 VARIABLES = {
     variable.name: variable
     for variable in (
         Variable(
-            "coverage",
-            "probability that the interval holds {target}",
-            lambda e: 1 - e["tail"],
-            lambda t: 1 - _tail(t),
+            "coverage", "probability that the interval holds {target}", lambda e: 1 - e["tail"], simulated_coverage
         ),
-        Variable(
-            "tail", "1 − coverage, computed directly so that small values keep their digits", None, _tail
-        ),
-        Variable(
-            "length", "expected full length of the interval, divided by se: {se}", None, _mean(LENGTH), "se"
-        ),
-        Variable(
-            "power", "probability that the interval excludes 0 at that effect", None, _power, by_effect=True
-        ),
+        Variable("tail", "1 − coverage, computed directly so that small values keep their digits", None, _tail),
+        Variable("length", "expected full length of the interval, divided by se: {se}", None, _mean(LENGTH), "se"),
+        Variable("power", "probability that the interval excludes 0 at that effect", None, _power, by_effect=True),
         _of_simulation(
             "coverage_se",
             "standard error of coverage and of tail; 0 where exact",
             _constant(0),
-            lambda tally: _binomial_se(_tail(tally), tally[..., COUNT]),
+            simulated_coverage_se,
         ),
-        _of_simulation(
-            "length_se", "standard error of length; 0 where exact", _constant(0), _length_se, "se"
-        ),
+        _of_simulation("length_se", "standard error of length; 0 where exact", _constant(0), _length_se, "se"),
         _of_simulation(
             "power_se",
             "standard error of power; 0 where exact",
@@ -102,16 +95,10 @@ VARIABLES = {
             lambda tally: _binomial_se(_power(tally), tally[..., [COUNT]]),
         ),
         _of_simulation(
-            "tail_lower",
-            "probability that the target lies below the interval",
-            lambda e: e["tail"] / 2,
-            _mean(LOWER),
+            "tail_lower", "probability that the target lies below the interval", lambda e: e["tail"] / 2, _mean(LOWER)
         ),
         _of_simulation(
-            "tail_upper",
-            "probability that the target lies above the interval",
-            lambda e: e["tail"] / 2,
-            _mean(UPPER),
+            "tail_upper", "probability that the target lies above the interval", lambda e: e["tail"] / 2, _mean(UPPER)
         ),
         _of_simulation(
             "length_median",
@@ -128,16 +115,10 @@ VARIABLES = {
             "replicates",
         ),
         _of_simulation(
-            "replicates",
-            "data sets simulated; 0 where exact",
-            _constant(0),
-            lambda t: t[..., COUNT],
-            "replicates",
+            "replicates", "data sets simulated; 0 where exact", _constant(0), lambda t: t[..., COUNT], "replicates"
         ),
         Variable(
-            "worst_coverage",
-            "lowest coverage over all ratios, 0 and inf included; exact cells only",
-            sheet=WORST,
+            "worst_coverage", "lowest coverage over all ratios, 0 and inf included; exact cells only", sheet=WORST
         ),
         Variable("worst_ratio", "the ratio at which worst_coverage falls", units="1", sheet=WORST),
         Variable("worst_length", "the length at worst_ratio", units="se", sheet=WORST),

@@ -44,9 +44,7 @@ def write_spec(spec, name="study.yaml"):
 
 
 def cli(*arguments, status=0):
-    done = subprocess.run(
-        [*SWEEP, *map(str, arguments)], capture_output=True, text=True, timeout=300, check=False
-    )
+    done = subprocess.run([*SWEEP, *map(str, arguments)], capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -67,11 +65,7 @@ def assert_same(first, second):
 
 
 def snapshot(folder):
-    return {
-        path: (path.stat().st_mtime_ns, path.read_bytes())
-        for path in Path(folder).rglob("*")
-        if path.is_file()
-    }
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def until(condition, patience=120):
@@ -121,16 +115,7 @@ def started(*command, env=None, **options):
 def scheduler(*options, env=None):
     """A `dask scheduler` process on loopback. Yields it, with its `.file` and `.dashboard`."""
     file, port = Path("scheduler.json").absolute(), free_port()
-    where = [
-        "--host",
-        "127.0.0.1",
-        "--port",
-        "0",
-        "--dashboard-address",
-        f"127.0.0.1:{port}",
-        "--scheduler-file",
-        file,
-    ]
+    where = ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", f"127.0.0.1:{port}", "--scheduler-file", file]
     with started(sys.executable, "-m", "dask", "scheduler", *where, *options, env=env) as process:
         process.address = until(lambda: json.loads(file.read_text()))["address"]
         process.file, process.dashboard = file, f"http://127.0.0.1:{port}"
@@ -142,24 +127,14 @@ def worker(address, *options, prefix=(), **popen):
     Path("elsewhere").mkdir(exist_ok=True)
     where = ["--host", "127.0.0.1", "--nthreads", "1", "--dashboard-address", "127.0.0.1:0"]
     return started(
-        *prefix,
-        sys.executable,
-        "-m",
-        "dask",
-        "worker",
-        address,
-        *where,
-        *options,
-        **{"cwd": "elsewhere", **popen},
+        *prefix, sys.executable, "-m", "dask", "worker", address, *where, *options, **{"cwd": "elsewhere", **popen}
     )
 
 
 def listening(process):
     """The addresses on which a process and its children listen."""
     family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-    return [
-        c.laddr.ip for member in family for c in member.net_connections() if c.status == psutil.CONN_LISTEN
-    ]
+    return [c.laddr.ip for member in family for c in member.net_connections() if c.status == psutil.CONN_LISTEN]
 
 
 # A procedure that takes its time, leaves a trace of each batch, and waits while the file `hold` exists.

@@ -54,10 +54,7 @@ def two_students_tail(c, a, k1, b, k2):
 
     middle = np.arcsinh(c / a)
     edges = sorted({-60, -5, -1, 0, 1, 5, 60, *(middle + np.array([-1, -0.01, -1e-4, 0, 1e-4, 0.01, 1]))})
-    return (
-        2
-        * integrate.tanhsinh(integrand, edges[:-1], edges[1:], rtol=1e-13, atol=0, minlevel=4).integral.sum()
-    )
+    return 2 * integrate.tanhsinh(integrand, edges[:-1], edges[1:], rtol=1e-13, atol=0, minlevel=4).integral.sum()
 
 
 def likelihood(w, n1, n2, level):

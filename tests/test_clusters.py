@@ -33,13 +33,7 @@ from helpers import (
 
 import sweep
 
-SIMULATED = {
-    **SMALL,
-    "methods": ["welch", "bootstrap-t"],
-    "n1": 6,
-    "simulation": {"replicates": 6000},
-    "effect": 1,
-}
+SIMULATED = {**SMALL, "methods": ["welch", "bootstrap-t"], "n1": 6, "simulation": {"replicates": 6000}, "effect": 1}
 
 
 def test_a_client_gives_the_same_bits_and_is_left_open():
@@ -52,10 +46,7 @@ def test_a_client_gives_the_same_bits_and_is_left_open():
 
 def test_one_cell_spreads_over_workers_that_join_and_die():
     spec = slow_spec(designs=1, methods=[], simulation={"replicates": 150_000}, store="s.zarr")
-    with (
-        scheduler() as service,
-        started(*SWEEP, "run", spec, "--scheduler", service.file, "--no-report") as run,
-    ):
+    with scheduler() as service, started(*SWEEP, "run", spec, "--scheduler", service.file, "--no-report") as run:
         until(lambda: "Dashboard" in run.log())
         with worker(service.address, "--no-nanny") as first, worker(service.address, "--no-nanny"):
             until(lambda: len(set(batches())) == 2)
@@ -67,12 +58,7 @@ def test_one_cell_spreads_over_workers_that_join_and_die():
 def test_only_a_few_tasks_are_submitted_and_the_dearest_first():
     sizes = {"from": 2, "to": 400}
     spec = write_spec(
-        {
-            "methods": ["welch", "bootstrap-t"],
-            "n1": sizes,
-            "n2": 9,
-            "ratio": {"from": 1, "to": 2, "points": 900},
-        }
+        {"methods": ["welch", "bootstrap-t"], "n1": sizes, "n2": 9, "ratio": {"from": 1, "to": 2, "points": 900}}
     )
     with (
         scheduler() as service,
@@ -90,16 +76,11 @@ def test_only_a_few_tasks_are_submitted_and_the_dearest_first():
 
 def test_a_task_that_kills_its_worker_fails_alone():
     Path("mine.py").write_text(
-        "import os, sweep\n@sweep.rule\ndef fatal(share, n1, n2, level):\n    if n1 == 5: os._exit(1)\n    return 2 + share"
+        "import os, sweep\n@sweep.rule\ndef fatal(share, n1, n2, level):\n    if n1 == 5: "
+        "os._exit(1)\n    return 2 + share"
     )
     spec = write_spec(
-        {
-            **SMALL,
-            "n1": [3, 4, 5, 6],
-            "n2": 5,
-            "methods": ["welch", {"python": "mine.py:fatal"}],
-            "store": "s.zarr",
-        }
+        {**SMALL, "n1": [3, 4, 5, 6], "n2": 5, "methods": ["welch", {"python": "mine.py:fatal"}], "store": "s.zarr"}
     )
     assert "killed the worker" in cli("run", spec, "--workers", 2, "--no-report", status=1).stderr
     failed = plain()["status"] == 3
@@ -199,27 +180,17 @@ def test_plan_shows_the_job_script(system, directive):
     spec = write_spec(
         {
             **SMALL,
-            "cluster": {
-                "use": system,
-                "jobs": {"min": 1, "max": 8},
-                "cores": 4,
-                "memory": "8GB",
-                "queue": "long",
-            },
+            "cluster": {"use": system, "jobs": {"min": 1, "max": 8}, "cores": 4, "memory": "8GB", "queue": "long"},
         }
     )
-    assert any(
-        line.startswith(directive) and "long" in line for line in cli("plan", spec).stdout.splitlines()
-    )
+    assert any(line.startswith(directive) and "long" in line for line in cli("plan", spec).stdout.splitlines())
 
 
 def test_wrong_cluster_settings_create_nothing():
     assert (
         "corse"
         in cli(
-            "run",
-            write_spec({**SMALL, "cluster": {"use": "slurm", "cores": 1, "corse": 4, "memory": "8GB"}}),
-            status=2,
+            "run", write_spec({**SMALL, "cluster": {"use": "slurm", "cores": 1, "corse": 4, "memory": "8GB"}}), status=2
         ).stderr
     )
     assert not Path("results").exists()
@@ -228,20 +199,14 @@ def test_wrong_cluster_settings_create_nothing():
 @pytest.fixture
 def bucket(monkeypatch):
     port = free_port()
-    settings = {
-        "ACCESS_KEY_ID": "dummy-id",
-        "SECRET_ACCESS_KEY": "dummy-secret",
-        "EC2_METADATA_DISABLED": "true",
-    }
+    settings = {"ACCESS_KEY_ID": "dummy-id", "SECRET_ACCESS_KEY": "dummy-secret", "EC2_METADATA_DISABLED": "true"}
     settings |= {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "DEFAULT_REGION": "us-east-1"}
     for name, value in settings.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     with started(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port):
         until(
             lambda: (
-                urllib.request.urlopen(
-                    urllib.request.Request(f"http://127.0.0.1:{port}/results", method="PUT")
-                ).status
+                urllib.request.urlopen(urllib.request.Request(f"http://127.0.0.1:{port}/results", method="PUT")).status
                 == 200
             )
         )
@@ -265,21 +230,13 @@ def test_an_object_store_resumes_and_extends(bucket):
     assert_same(xr.open_zarr("copy.zarr"), sweep.run(wider, "fresh.zarr"))
     assert (
         "dummy-"
-        not in log
-        + done.stdout
-        + done.stderr
-        + str(plain("copy.zarr").attrs)
-        + Path("s-report/index.html").read_text()
+        not in log + done.stdout + done.stderr + str(plain("copy.zarr").attrs) + Path("s-report/index.html").read_text()
     )
 
 
 @pytest.mark.parametrize(
     "url",
-    [
-        "s3://id:hunter2@results/s.zarr",
-        "s3://id:hun/hunter2@results/s.zarr",
-        "s3://results/s.zarr?secret=hunter2",
-    ],
+    ["s3://id:hunter2@results/s.zarr", "s3://id:hun/hunter2@results/s.zarr", "s3://results/s.zarr?secret=hunter2"],
 )
 @pytest.mark.usefixtures("bucket")
 def test_credentials_in_a_url_are_refused_and_not_repeated(url):

@@ -28,9 +28,7 @@ def test_batches_against_scipy(name, equal_var, alternative):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(3, 6, 4)), rng.normal(size=(1, 9, 4)) * 3 + [0, 1, 9, 900]
     x[0, 2, 1] = np.nan
-    expected = stats.ttest_ind(
-        x - 0.5, y, axis=1, equal_var=equal_var, alternative=alternative, nan_policy="omit"
-    )
+    expected = stats.ttest_ind(x - 0.5, y, axis=1, equal_var=equal_var, alternative=alternative, nan_policy="omit")
     found = interval(x, y, name, 0.9, alternative, null=0.5, axis=1, nan_policy="omit")
     np.testing.assert_allclose(
         [found.low - 0.5, found.high - 0.5, found.pvalue],
@@ -46,9 +44,7 @@ def test_nan_policies_and_summaries():
         == np.isnan(interval(batch, Y, "yuen").low).tolist()
         == [False, True]
     )
-    assert (
-        interval(batch, Y, "bootstrap-t", nan_policy="omit").low[1] == interval(X[1:], Y, "bootstrap-t").low
-    )
+    assert interval(batch, Y, "bootstrap-t", nan_policy="omit").low[1] == interval(X[1:], Y, "bootstrap-t").low
     with pytest.raises(InputError, match="NaN"):
         interval(batch, Y, nan_policy="raise")
     figures = [Summary(mean=z.mean(), sd=z.std(ddof=1), n=len(z)) for z in (X, Y)]
@@ -91,8 +87,7 @@ def test_the_p_value_inverts_the_interval(name, alternative):
     assert len(limits) == (2 if alternative == "two-sided" else 1)
     for limit, side in limits:
         outside, inside = (
-            interval(X, Y, METHODS[name], 0.9, alternative, null=limit + side * step)
-            for step in (1e-7, -1e-7)
+            interval(X, Y, METHODS[name], 0.9, alternative, null=limit + side * step) for step in (1e-7, -1e-7)
         )
         assert outside.pvalue <= 0.1 < inside.pvalue
         assert (outside.low, outside.high) == (found.low, found.high)
@@ -141,9 +136,7 @@ def test_curves():
 
 def test_the_behrens_fisher_distribution():
     law = sweep.BehrensFisher(n1=4, n2=9, angle=30)
-    assert 2 * law.sf(2.5) == pytest.approx(
-        oracle.two_students_tail(2.5, 0.5, 3, np.sqrt(0.75), 8), rel=1e-10
-    )
+    assert 2 * law.sf(2.5) == pytest.approx(oracle.two_students_tail(2.5, 0.5, 3, np.sqrt(0.75), 8), rel=1e-10)
     assert integrate.quad(law.pdf, -1, 2)[0] == pytest.approx(law.cdf(2) - law.cdf(-1), abs=1e-9)
     assert law.pdf(0) == pytest.approx(law.pdf(1e-5))
     np.testing.assert_allclose(
@@ -151,18 +144,14 @@ def test_the_behrens_fisher_distribution():
     )
     assert stats.kstest(law.rvs(20_000, 0), law.cdf).pvalue > 0.001
     # Kim and Cohen (1996), Table 1.
-    assert sweep.behrens_fisher_table(n1=9, n2=13, level=0.9).loc[9, 13, 45] == pytest.approx(
-        1.83496, abs=1e-5
-    )
+    assert sweep.behrens_fisher_table(n1=9, n2=13, level=0.9).loc[9, 13, 45] == pytest.approx(1.83496, abs=1e-5)
 
 
 def test_prediction_intervals_cover_future_means():
     rng = np.random.default_rng(0)
     x, y, later_x, later_y = (rng.normal(size=(n, 100_000)) for n in (4, 9, 2, 1))
     found, future = interval(x, y, "pooled", future=(2, 1)), later_x.mean(0) - later_y.mean(0)
-    assert abs(np.mean((found.low < future) & (future < found.high)) - 0.95) < 4 * np.sqrt(
-        0.05 * 0.95 / 100_000
-    )
+    assert abs(np.mean((found.low < future) & (future < found.high)) - 0.95) < 4 * np.sqrt(0.05 * 0.95 / 100_000)
 
 
 @pytest.mark.parametrize("power", [1, 2.5])
@@ -172,11 +161,7 @@ def test_one_sample_prediction_against_the_posterior(power):
     later = rng.normal(rng.normal(X.mean(), sigma / np.sqrt(n)), sigma, (m, 20_000))
     law = sweep.predictive(X, prior_power=power)
     mean, sd = law.rvs(m, 20_000, 1)
-    pairs = [
-        (later[0], law.observation.cdf),
-        (later.mean(0), law.mean(m).cdf),
-        (later.std(0, ddof=1), law.sd(m).cdf),
-    ]
+    pairs = [(later[0], law.observation.cdf), (later.mean(0), law.mean(m).cdf), (later.std(0, ddof=1), law.sd(m).cdf)]
     pairs.append(((later.mean(0) - X.mean()) / later.std(0, ddof=1), (mean - X.mean()) / sd))
     assert min(stats.kstest(*pair).pvalue for pair in pairs) > 0.001
     assert integrate.fixed_quad(lambda s: law.pdf(mean=6, sd=s, m=m), 0, 40, n=300)[0] == pytest.approx(
@@ -254,9 +239,7 @@ def test_a_faulty_file_gets_a_message_with_the_cause(content, message):
 
 @settings(max_examples=max(200, settings().max_examples))
 @given(
-    st.integers(0, len(CLEAN)),
-    st.integers(0, 4),
-    st.text(',;\t"\n\r .-e19a\0é', max_size=4) | st.binary(max_size=4),
+    st.integers(0, len(CLEAN)), st.integers(0, 4), st.text(',;\t"\n\r .-e19a\0é', max_size=4) | st.binary(max_size=4)
 )
 def test_fuzzed_files_never_crash_the_reader(at, cut, insert):
     try:
@@ -312,9 +295,7 @@ def test_the_interval_command():
         (row,) = json.loads(cli(*arguments, "--method", "welch", "--json").stdout)["methods"]
         assert row["pvalue"] == pytest.approx(stats.ttest_ind(X, Y, equal_var=False).pvalue)
         assert row["lowest_coverage"] == sweep.worst_case("welch", n1=7, n2=9)["coverage"].item()
-    Path("long.csv").write_text(
-        "arm,mmHg\n" + "".join(f"{'abc'[i % 3]},{Y[i] + 3 * (i % 3)}\n" for i in range(9))
-    )
+    Path("long.csv").write_text("arm,mmHg\n" + "".join(f"{'abc'[i % 3]},{Y[i] + 3 * (i % 3)}\n" for i in range(9)))
     assert "there are 3: a, b, c" in cli(*long, status=2).stderr
     assert "c − a" in cli(*long, "--groups", "C,a", "--method", "hsu").stdout
     assert "mls" in cli(*long, "--problem", "variance-of-means").stdout
@@ -323,9 +304,7 @@ def test_the_interval_command():
 def test_the_advise_command():
     assert "Use calibrated" in cli("advise", "--n1", 8, "--n2", 23).stdout
     found = json.loads(
-        cli(
-            "advise", "--n1", 8, "--n2", 23, "--ratio", "1:1", "--effect", 0.5, "--power", "80%", "--json"
-        ).stdout
+        cli("advise", "--n1", 8, "--n2", 23, "--ratio", "1:1", "--effect", 0.5, "--power", "80%", "--json").stdout
     )
     assert [(row["n1"], row["n2"]) for row in found["sizes"] if row["method"] == "pooled"] == [(64, 64)]
     assert "needs an effect" in cli("advise", "--n1", 8, "--n2", 23, "--power", 0.8, status=2).stderr

@@ -30,10 +30,7 @@ def test_reference_cells():
     rows = list(csv.DictReader((DATA / "exact.csv").read_text().splitlines()))
     assert len(rows) == 269
     for row in rows:
-        method = {
-            "use": row["method"],
-            **dict(option.split("=") for option in row["options"].split(";") if option),
-        }
+        method = {"use": row["method"], **dict(option.split("=") for option in row["options"].split(";") if option)}
         ds = sweep.evaluate(method, **{key: row[key] for key in ("n1", "n2", "ratio", "level", "effect")})
         expected = (float(row[key]) for key in ("tail", "length", "power"))
         assert_accurate(ds, *expected, slack=1000 if row["method"] == "likelihood" else 1)
@@ -63,11 +60,7 @@ def test_a_rule_with_jumps_meets_the_same_bound(n1, n2, ratio, level):
 @pytest.mark.parametrize("name", RULES)
 def test_no_cell_fails_at_the_corners(name):
     ds = sweep.evaluate(
-        RULES[name],
-        n1=[2, 3, 10**6],
-        n2=[2, 30, 10**6],
-        ratio=[0, 1e-30, 1e-6, 1, 1e9, np.inf],
-        level=[0.5, 0.999999],
+        RULES[name], n1=[2, 3, 10**6], n2=[2, 30, 10**6], ratio=[0, 1e-30, 1e-6, 1, 1e9, np.inf], level=[0.5, 0.999999]
     )
     assert ((ds["tail"] >= 0) & (ds["tail"] <= 1) & (ds["length"] > 0) & (ds["status"] == 2)).all()
 
@@ -77,9 +70,7 @@ def test_swapping_the_groups_inverts_the_ratio(name):
     forward = sweep.evaluate(RULES[name], n1=4, n2=11, ratio=[0, 0.25, 8, np.inf], effect=0.7)
     backward = sweep.evaluate(RULES[name], n1=11, n2=4, ratio=[0, 0.125, 4, np.inf], effect=0.7)
     for measure in ("tail", "length", "power"):
-        np.testing.assert_allclose(
-            forward[measure].values.ravel(), backward[measure].values.ravel()[::-1], rtol=1e-8
-        )
+        np.testing.assert_allclose(forward[measure].values.ravel(), backward[measure].values.ravel()[::-1], rtol=1e-8)
 
 
 @pytest.mark.parametrize("name", RULES)
@@ -99,13 +90,9 @@ def test_a_cell_does_not_depend_on_the_rest_of_the_grid(name):
 
 @given(n1=sizes, n2=sizes, level=levels)
 def test_the_known_valid_rules_hold_their_level(n1, n2, level):
-    tail = sweep.evaluate(["hsu", "banerjee", "fiducial"], n1=n1, n2=n2, ratio=EVERYWHERE, level=level)[
-        "tail"
-    ]
+    tail = sweep.evaluate(["hsu", "banerjee", "fiducial"], n1=n1, n2=n2, ratio=EVERYWHERE, level=level)["tail"]
     assert tail.max() <= 1 - level + 1e-10
-    assert tail.sel({"method": "hsu", "ratio": np.inf if n1 < n2 else 0}).item() == pytest.approx(
-        1 - level, abs=1e-10
-    )
+    assert tail.sel({"method": "hsu", "ratio": np.inf if n1 < n2 else 0}).item() == pytest.approx(1 - level, abs=1e-10)
 
 
 @given(n1=sizes, n2=sizes, level=levels)
@@ -134,12 +121,7 @@ def test_against_raw_data_through_scipy(name, equal_var):
 def test_power_is_finite_and_rises_far_into_the_tails():
     effects = [0, 0.001, 0.1, 1, 5, 30, 200, 1000]
     ds = sweep.evaluate(
-        ["hsu", "welch"],
-        n1=[2, 5000],
-        n2=[3, 10**6],
-        ratio=[0, 1, np.inf],
-        level=[0.95, 0.999999],
-        effect=effects,
+        ["hsu", "welch"], n1=[2, 5000], n2=[3, 10**6], ratio=[0, 1, np.inf], level=[0.95, 0.999999], effect=effects
     )
     assert ((ds["power"] >= 0) & (ds["power"] <= 1)).all()
     assert ds["power"].diff("effect").min() > -1e-9
@@ -150,9 +132,7 @@ def test_power_is_finite_and_rises_far_into_the_tails():
 def test_prediction(future):
     ds = sweep.evaluate("welch", n1=4, n2=9, ratio=3, effect=1.5, future=future)
     assert_accurate(ds, *oracle.measures(oracle.welch(4, 9, 0.95), 4, 9, 3, 1.5, future=future))
-    assert sweep.evaluate("pooled", n1=4, n2=9, ratio=1, future=future)["tail"].item() == pytest.approx(
-        0.05, abs=1e-10
-    )
+    assert sweep.evaluate("pooled", n1=4, n2=9, ratio=1, future=future)["tail"].item() == pytest.approx(0.05, abs=1e-10)
 
 
 def test_prediction_becomes_inference_as_the_future_grows():

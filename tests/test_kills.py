@@ -19,11 +19,7 @@ FIRST = {
     "ratio": {"from": 0.5, "to": 5, "points": 10},
     "simulation": {"replicates": 2000},
 }
-SECOND = FIRST | {
-    "n1": {"from": 4, "to": 9},
-    "level": [0.9, 0.95],
-    "methods": ["banerjee", "hsu", "welch", "yuen"],
-}
+SECOND = FIRST | {"n1": {"from": 4, "to": 9}, "level": [0.9, 0.95], "methods": ["banerjee", "hsu", "welch", "yuen"]}
 THIRD = SECOND | {"simulation": {"replicates": 2000, "seed": 1}}
 
 # Everything is loaded before the clock starts, so that each kill falls within the work on the store.

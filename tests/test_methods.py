@@ -19,20 +19,14 @@ levels = st.sampled_from([0.5, 0.95, 0.999, 0.999999])
 @given(design=st.sampled_from([(2, 2), (2, 9), (5, 5), (7, 30)]), share=shares)
 def test_group_order_is_irrelevant(name, design, share):
     forward = critical_value(RULES[name], share=share, n1=design[0], n2=design[1])
-    assert forward == pytest.approx(
-        critical_value(RULES[name], share=1 - share, n1=design[1], n2=design[0]), rel=1e-10
-    )
+    assert forward == pytest.approx(critical_value(RULES[name], share=1 - share, n1=design[1], n2=design[0]), rel=1e-10)
 
 
 @given(n1=sizes, n2=sizes, share=shares, level=levels)
 def test_multipliers_against_their_definitions(n1, n2, share, level):
     at = {"share": share, "n1": n1, "n2": n2, "level": level}
-    assert critical_value("Welch", **at) == pytest.approx(
-        oracle.welch(n1, n2, level)(share, 1 - share), rel=1e-10
-    )
-    assert critical_value("likelihood", **at) == pytest.approx(
-        oracle.likelihood(share, n1, n2, level), rel=1e-7
-    )
+    assert critical_value("Welch", **at) == pytest.approx(oracle.welch(n1, n2, level)(share, 1 - share), rel=1e-10)
+    assert critical_value("likelihood", **at) == pytest.approx(oracle.likelihood(share, n1, n2, level), rel=1e-7)
     assert critical_value("banerjee", **at) <= critical_value("im", **at) * (1 + 1e-14)
 
 
@@ -40,9 +34,7 @@ def test_multipliers_against_their_definitions(n1, n2, share, level):
 def test_bayes_quantiles_against_a_convolution(n1, n2, share, level, power):
     c = critical_value({"use": "bayes", "prior_power": power}, share=share, n1=n1, n2=n2, level=level)
     k1, k2 = n1 + power - 2, n2 + power - 2
-    tail = oracle.two_students_tail(
-        c, np.sqrt(share * (n1 - 1) / k1), k1, np.sqrt((1 - share) * (n2 - 1) / k2), k2
-    )
+    tail = oracle.two_students_tail(c, np.sqrt(share * (n1 - 1) / k1), k1, np.sqrt((1 - share) * (n2 - 1) / k2), k2)
     assert tail == pytest.approx(1 - level, rel=1e-9)
 
 
@@ -68,9 +60,7 @@ def test_rectangle_is_the_least_constant_that_holds_everywhere():
     nodes, weights = special.roots_legendre(200)
     f, xi = np.exp(0.7 * c(0.7) * nodes), np.linspace(0, 1, 401)[:, None]
     inside = 1 - 2 * stats.t.sf(c(0.7) * np.sqrt(18 * (xi * f + 1 - xi) / (4 * f + 14)), 18)
-    assert (inside @ (weights * 0.7 * c(0.7) * f * stats.f.pdf(f, 4, 14))).min() == pytest.approx(
-        0.95, abs=1e-9
-    )
+    assert (inside @ (weights * 0.7 * c(0.7) * f * stats.f.pdf(f, 4, 14))).min() == pytest.approx(0.95, abs=1e-9)
     assert c(0.7) > c(2) > c(1000) == pytest.approx(oracle.t(4, 0.95), rel=1e-10)
 
 
@@ -120,9 +110,7 @@ def test_the_deeper_of_two_narrow_dips_is_found():
 
     found = min(
         (
-            optimize.minimize_scalar(
-                coverage, bounds=special.logit([w - 0.01, w + 0.01]), options={"xatol": 1e-7}
-            )
+            optimize.minimize_scalar(coverage, bounds=special.logit([w - 0.01, w + 0.01]), options={"xatol": 1e-7})
             for w in (0.3, 0.83)
         ),
         key=lambda r: r.fun,
@@ -139,10 +127,7 @@ def test_compare():
     assert invalid["ratio"] == pytest.approx(2.667, abs=1e-3)
     ratio = sweep.compare("hsu", "banerjee", n1=5, n2=15)["ratio"].item()
     assert (
-        sweep.evaluate(["hsu", "banerjee"], n1=5, n2=15, ratio=ratio)
-        .sweep.relative_length(to="banerjee")
-        .max()
-        > 1.2
+        sweep.evaluate(["hsu", "banerjee"], n1=5, n2=15, ratio=ratio).sweep.relative_length(to="banerjee").max() > 1.2
     )
 
 
@@ -164,10 +149,7 @@ def test_calibrated_is_valid_by_a_separate_quadrature(n1, n2, level):
         return critical_value("calibrated", share=w, n1=n1, n2=n2, level=level)
 
     worst = sweep.worst_case("calibrated", n1=n1, n2=n2, level=level)
-    tails = [
-        oracle.measures(rule, n1, n2, ratio)[0]
-        for ratio in [worst["ratio"].item(), *np.geomspace(1e-7, 1e7, 40)]
-    ]
+    tails = [oracle.measures(rule, n1, n2, ratio)[0] for ratio in [worst["ratio"].item(), *np.geomspace(1e-7, 1e7, 40)]]
     assert max(tails) <= 1 - level + 1e-9
     w = np.linspace(0, 1, 1001)
     assert (oracle.t(n1 + n2 - 2, level) - 1e-10 <= rule(w)).all()
@@ -177,13 +159,11 @@ def test_calibrated_is_valid_by_a_separate_quadrature(n1, n2, level):
 @pytest.mark.parametrize("ratio", [0.2, 1, 5])
 def test_calibrated_on_raw_data(ratio):
     rng = np.random.default_rng(2)
-    found = sweep.interval(
-        rng.normal(0, ratio**0.5, (4, 200_000)), rng.normal(0, 1, (7, 200_000)), "calibrated"
-    )
+    found = sweep.interval(rng.normal(0, ratio**0.5, (4, 200_000)), rng.normal(0, 1, (7, 200_000)), "calibrated")
     misses = 1.0 * ((found.low > 0) | (found.high < 0))
-    assert abs(
-        misses.mean() - sweep.evaluate("calibrated", n1=4, n2=7, ratio=ratio)["tail"].item()
-    ) < 4 * stats.sem(misses)
+    assert abs(misses.mean() - sweep.evaluate("calibrated", n1=4, n2=7, ratio=ratio)["tail"].item()) < 4 * stats.sem(
+        misses
+    )
 
 
 def test_calibrated_is_shortest_where_its_weight_is():
@@ -216,9 +196,7 @@ def test_sample_sizes():
     total = sizes.n1 + sizes.n2
     designs = [[n1, n - n1] for n in (total - 1, total) for n1 in range(2, n - 1)]
     lowest = (
-        sweep.evaluate("banerjee", designs=designs, ratio={"from": 4, "to": 9, "points": 11}, effect=1)[
-            "power"
-        ]
+        sweep.evaluate("banerjee", designs=designs, ratio={"from": 4, "to": 9, "points": 11}, effect=1)["power"]
         .min("ratio")
         .squeeze()
     )

@@ -78,16 +78,9 @@ def test_queries_are_lazy_and_equal_the_eager_ones(store, ds):
 
     for lazy in (sweep.open(store), xr.open_zarr(store, chunks={}).chunk(ratio=5, n1=2)):
         with dask.config.set(scheduler=refuse):
-            results = [
-                lazy.sweep.summary(),
-                lazy.sweep.dominance(),
-                lazy.sweep.relative_length(),
-                lazy.sweep.share,
-            ]
+            results = [lazy.sweep.summary(), lazy.sweep.dominance(), lazy.sweep.relative_length(), lazy.sweep.share]
         for result, eager in zip(
-            results,
-            [ds.sweep.summary(), ds.sweep.dominance(), ds.sweep.relative_length(), ds.sweep.share],
-            strict=True,
+            results, [ds.sweep.summary(), ds.sweep.dominance(), ds.sweep.relative_length(), ds.sweep.share], strict=True
         ):
             assert result.chunks
             assert_same(result, eager)
@@ -108,9 +101,7 @@ def test_summary(ds):
 def test_a_stored_worst_case_takes_the_grids_place():
     keys = {"methods": "welch", "n1": 5, "n2": 15, "ratio": [0, np.inf]}
     assert sweep.evaluate(**keys).sweep.summary()["verdict"].item() == "valid"
-    searched = (
-        sweep.evaluate(**keys, worst_case=True, populations=["normal", "uniform"]).sweep.summary().squeeze()
-    )
+    searched = sweep.evaluate(**keys, worst_case=True, populations=["normal", "uniform"]).sweep.summary().squeeze()
     assert searched["all_ratios"].values.tolist() == [True, False]
     assert (searched["coverage"][0], searched["verdict"][0].item()) == (
         pytest.approx(0.9434328479, abs=1e-9),
@@ -130,11 +121,7 @@ def test_verdicts_on_simulated_cells_allow_for_error_and_for_many_looks():
     assert (exactly_valid["coverage"] < 0.95 - 2 * exactly_valid["coverage_se"]).any()
     assert (exactly_valid.sweep.summary()["verdict"] == "undecided").all()
     ds = sweep.evaluate(
-        ["banerjee", "hsu", "wald"],
-        n1=3,
-        n2=15,
-        ratio=[0.03, 0.1],
-        simulation={"always": True, "replicates": 20_000},
+        ["banerjee", "hsu", "wald"], n1=3, n2=15, ratio=[0.03, 0.1], simulation={"always": True, "replicates": 20_000}
     )
     assert ds.sweep.summary()["verdict"].values.ravel().tolist() == ["valid", "valid", "invalid"]
     assert ds.sweep.dominance()["verdict"].sel(other="hsu").values.ravel().tolist() == ["yes", "no", "no"]
@@ -143,9 +130,7 @@ def test_verdicts_on_simulated_cells_allow_for_error_and_for_many_looks():
 def test_pending_cells_are_never_passed_over(ds):
     partial = half_finished(ds)
     summary = partial.sweep.summary().sel({"method": "banerjee", "n1": 5})
-    assert (
-        (summary["verdict"] == "incomplete") & summary["coverage"].isnull() & (summary["missing"] == 1)
-    ).all()
+    assert ((summary["verdict"] == "incomplete") & summary["coverage"].isnull() & (summary["missing"] == 1)).all()
     assert (partial.sweep.dominance()["verdict"].loc["im", "banerjee", 5] == "incomplete").all()
     assert "incomplete in 3" in tables.by_method(partial).terminal()
     assert "pending or failed" in partial.sweep.plot.coverage(n1=5).get_supxlabel()
@@ -155,8 +140,7 @@ def test_pending_cells_are_never_passed_over(ds):
 def test_an_average_needs_a_weight(ds):
     averaged = ds.sweep.average(lambda ratio: (ratio == 1) + 3 * (ratio == 10))
     xr.testing.assert_allclose(
-        averaged["length"],
-        (ds["length"].sel(ratio=1, drop=True) + 3 * ds["length"].sel(ratio=10, drop=True)) / 4,
+        averaged["length"], (ds["length"].sel(ratio=1, drop=True) + 3 * ds["length"].sel(ratio=10, drop=True)) / 4
     )
     with pytest.raises(InputError):
         ds.sweep.average([1, 2])
@@ -170,12 +154,8 @@ def test_figures_draw_the_data(ds):
     design = ds.sweep.sel(n1=5, n2=15, level=0.95)
     welch, inner = design.sweep.sel(method="welch"), slice(1, -1)
     upper, lower = design.sweep.plot.tradeoff().axes
-    np.testing.assert_array_equal(
-        line(upper, "welch").get_xydata().T, [ds["ratio"][inner], welch["coverage"][inner]]
-    )
-    np.testing.assert_array_equal(
-        line(lower, "welch").get_ydata(), design.sweep.relative_length().loc["welch"][inner]
-    )
+    np.testing.assert_array_equal(line(upper, "welch").get_xydata().T, [ds["ratio"][inner], welch["coverage"][inner]])
+    np.testing.assert_array_equal(line(lower, "welch").get_ydata(), design.sweep.relative_length().loc["welch"][inner])
     assert {"0", "∞"} <= {text.get_text() for text in lower.get_xticklabels()}
     (ax,) = design.sweep.plot.domination().axes
     np.testing.assert_array_equal(line(ax, "welch").get_xydata().T, [design.sweep.share, welch["tail"]])
@@ -186,9 +166,7 @@ def test_figures_draw_the_data(ds):
     )
     image = ds.sweep.plot.map(method="welch").axes[0].images[0].get_array()
     np.testing.assert_array_equal(image.T, ds["coverage"].loc["welch", ..., 0.95].min("ratio"))
-    assert "banerjee" in [
-        text.get_text() for text in ds.sweep.plot.map(colour="dominance").legends[0].get_texts()
-    ]
+    assert "banerjee" in [text.get_text() for text in ds.sweep.plot.map(colour="dominance").legends[0].get_texts()]
 
 
 def test_a_method_keeps_its_style_and_length_needs_no_stored_hsu(ds):
@@ -214,20 +192,14 @@ def test_a_large_or_sparse_dataset_gets_a_readable_slice():
     ).sweep.plot.coverage()
     assert len(large.axes) == 6
     assert re.search(r"Level 0.95 \(of 3\).*6 of 100 designs", large.get_supxlabel(), re.DOTALL)
-    assert (
-        len(
-            sweep.evaluate("welch", designs=[[3, 9], [5, 5], [8, 2]], ratio=[1, 2]).sweep.plot.coverage().axes
-        )
-        == 3
-    )
+    assert len(sweep.evaluate("welch", designs=[[3, 9], [5, 5], [8, 2]], ratio=[1, 2]).sweep.plot.coverage().axes) == 3
 
 
 @pytest.mark.parametrize("kind", PLOTS)
 @pytest.mark.parametrize("ratio", [[1], [0, np.inf], [0, 1e-9, 1e12]], ids=str)
 def test_every_kind_draws_odd_grids_and_labels(kind, ratio):
     methods = [
-        {"use": name, "label": label}
-        for name, label in zip(("hsu", "welch", "bootstrap-t"), NASTY, strict=True)
+        {"use": name, "label": label} for name, label in zip(("hsu", "welch", "bootstrap-t"), NASTY, strict=True)
     ]
     ds = sweep.evaluate(
         methods,
@@ -249,10 +221,7 @@ def test_every_kind_draws_odd_grids_and_labels(kind, ratio):
 
 @pytest.mark.parametrize(("form", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_plot_command(store, form, start):
-    assert (
-        "Level 0.9"
-        in cli("plot", store, "frontier", "--out", f"a.{form}", "--n1", "3,5", "--level", "90%").stdout
-    )
+    assert "Level 0.9" in cli("plot", store, "frontier", "--out", f"a.{form}", "--n1", "3,5", "--level", "90%").stdout
     assert Path(f"a.{form}").read_bytes().startswith(start)
 
 
@@ -260,9 +229,7 @@ def test_commands_say_what_there_is(store):
     assert "3, 5, 8" in cli("plot", store, "coverage", "--out", "a.png", "--n1", 4, status=2).stderr
     assert "no store" in cli("table", "absent.zarr", status=2).stderr
     assert not list(Path().iterdir())
-    assert all(
-        word in cli("methods").stdout for word in ("hsu-scheffe", "Banerjee 1960", "proven", "prior_power")
-    )
+    assert all(word in cli("methods").stdout for word in ("hsu-scheffe", "Banerjee 1960", "proven", "prior_power"))
     cli("critical-values", "calibrated", "--n1", 5, "--n2", "5,9", "--out", "c.csv")
     row = pd.read_csv("c.csv").iloc[30]
     assert row["critical_value"] == pytest.approx(
@@ -305,16 +272,12 @@ def test_export_is_tidy_and_exact(name):
 
 
 def test_labels_stay_text_everywhere():
-    methods = [
-        {"use": name, "label": label} for name, label in zip(("hsu", "welch", "banerjee"), NASTY, strict=True)
-    ]
+    methods = [{"use": name, "label": label} for name, label in zip(("hsu", "welch", "banerjee"), NASTY, strict=True)]
     cli("run", write_spec({**SMALL, "methods": methods, "store": "s.zarr", "plots": ["coverage"]}))
     page = Path("s-report/index.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
-    assert (
-        r"\_\$\textbackslash{}bad\{\$ \& 5\%\textbar{}x" in cli("table", "s.zarr", "--format", "latex").stdout
-    )
+    assert r"\_\$\textbackslash{}bad\{\$ \& 5\%\textbar{}x" in cli("table", "s.zarr", "--format", "latex").stdout
     assert r"\_\$\\bad{\$ &amp; 5%\|x" in cli("table", "s.zarr", "--format", "markdown").stdout
     cli("export", "s.zarr", "a.csv")
     assert "'=1+1" in set(pd.read_csv("a.csv")["method"])

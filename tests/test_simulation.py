@@ -20,9 +20,7 @@ Y = np.random.default_rng(4).normal(size=17)
 
 def z_scores(methods, replicates=4000, **keys):
     exact = sweep.evaluate(methods, **keys)
-    simulated = sweep.evaluate(
-        methods, **keys, simulation={"always": True, "replicates": replicates, "seed": 5}
-    )
+    simulated = sweep.evaluate(methods, **keys, simulation={"always": True, "replicates": replicates, "seed": 5})
     return {
         name: ((simulated[name] - exact[name]) / simulated[f"{name}_se"]).values
         for name in ("coverage", "length", "power")
@@ -30,14 +28,10 @@ def z_scores(methods, replicates=4000, **keys):
     }
 
 
-@pytest.mark.parametrize(
-    "method", [*RULES.values(), {"use": "shrink", "factor": 0.7, "central": 0.5}], ids=str
-)
+@pytest.mark.parametrize("method", [*RULES.values(), {"use": "shrink", "factor": 0.7, "central": 0.5}], ids=str)
 @pytest.mark.parametrize("future", [None, [2, 5]])
 def test_simulation_agrees_with_the_exact_engine(method, future):
-    for z in z_scores(
-        method, 20_000, n1=4, n2=9, ratio=[0, 0.3, 5, np.inf], effect=1, future=future
-    ).values():
+    for z in z_scores(method, 20_000, n1=4, n2=9, ratio=[0, 0.3, 5, np.inf], effect=1, future=future).values():
         assert abs(z).max() < 4.5
 
 
@@ -51,16 +45,9 @@ def test_standard_errors_are_honest():
 def test_published_sizes_on_laplace_data():
     # Delacre, Lakens and Leys (2017), corrected Table A3.2: a million replicates each.
     ds = sweep.evaluate(
-        ["pooled", "welch"],
-        n1=40,
-        n2=80,
-        ratio=0.25,
-        populations="laplace",
-        simulation={"replicates": 200_000},
+        ["pooled", "welch"], n1=40, n2=80, ratio=0.25, populations="laplace", simulation={"replicates": 200_000}
     )
-    assert (
-        abs(ds["tail"].values.ravel() - [0.016805, 0.049614]) < 4 * 1.1 * ds["coverage_se"].values.ravel()
-    ).all()
+    assert (abs(ds["tail"].values.ravel() - [0.016805, 0.049614]) < 4 * 1.1 * ds["coverage_se"].values.ravel()).all()
 
 
 @pytest.mark.parametrize("name", ["welch", *PROCEDURES])
@@ -83,12 +70,7 @@ def test_a_simulated_cell_does_not_depend_on_the_rest_of_the_grid(name):
 def test_the_seed_matters_and_methods_share_draws():
     def run(seed):
         return sweep.evaluate(
-            ["welch", {"use": "yuen", "trim": 0}],
-            n1=5,
-            n2=8,
-            ratio=2,
-            populations="laplace",
-            simulation={"seed": seed},
+            ["welch", {"use": "yuen", "trim": 0}], n1=5, n2=8, ratio=2, populations="laplace", simulation={"seed": seed}
         )["length"].values.ravel()
 
     assert run(1)[0] == pytest.approx(run(1)[1], rel=1e-12)
@@ -101,14 +83,9 @@ def test_a_target_error_stops_each_cell_apart():
     rare, common = ds["replicates"].values.ravel()
     assert rare == 1000 < 10_000 < common < 50_000
     assert ds["coverage_se"].max() <= 0.003
-    assert_same(
-        ds.isel(ratio=1), sweep.evaluate("pooled", **keys, simulation={"replicates": common}).isel(ratio=1)
-    )
+    assert_same(ds.isel(ratio=1), sweep.evaluate("pooled", **keys, simulation={"replicates": common}).isel(ratio=1))
     assert (
-        sweep.evaluate("pooled", **keys, simulation={"target_se": 1e-4, "replicates": 2500})[
-            "replicates"
-        ].max()
-        == 2500
+        sweep.evaluate("pooled", **keys, simulation={"target_se": 1e-4, "replicates": 2500})["replicates"].max() == 2500
     )
 
 
@@ -150,9 +127,7 @@ def test_too_few_resamples_are_refused():
 
 
 @given(
-    st.lists(
-        st.sampled_from([-np.inf, -2, -1, 0, 0, 0.5, 3, np.inf]) | st.floats(-9, 9), min_size=1, max_size=200
-    ),
+    st.lists(st.sampled_from([-np.inf, -2, -1, 0, 0, 0.5, 3, np.inf]) | st.floats(-9, 9), min_size=1, max_size=200),
     st.randoms(),
 )
 def test_order_statistics_whatever_the_guess(values, random):
@@ -167,26 +142,20 @@ def test_order_statistics_whatever_the_guess(values, random):
         assert (out == [ordered[ranks[0] - 1], ordered[-ranks[1]]]).all()
 
 
-@pytest.mark.parametrize(
-    ("name", "theirs"), [("bootstrap-percentile", "percentile"), ("bootstrap-bca", "BCa")]
-)
+@pytest.mark.parametrize(("name", "theirs"), [("bootstrap-percentile", "percentile"), ("bootstrap-bca", "BCa")])
 def test_bootstrap_against_scipy(name, theirs):
     expected = stats.bootstrap(
         (X, Y), lambda x, y, axis: x.mean(axis) - y.mean(axis), n_resamples=199_999, method=theirs, rng=0
     )
     found = sweep.interval(X, Y, {"use": name, "resamples": 199_999})
-    assert (found.low, found.high) == pytest.approx(
-        tuple(expected.confidence_interval), abs=0.05 * found.error
-    )
+    assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval), abs=0.05 * found.error)
 
 
 @pytest.mark.parametrize("n", [3, 12, 40])
 def test_bootstrap_t_against_numpy(n):
     rng, x = np.random.default_rng(0), np.resize(X, n)
     first, second = rng.choice(x, (n, 200_000)), rng.choice(Y, (len(Y), 200_000))
-    pivots = (first.mean(0) - second.mean(0) - x.mean() + Y.mean()) / np.hypot(
-        stats.sem(first), stats.sem(second)
-    )
+    pivots = (first.mean(0) - second.mean(0) - x.mean() + Y.mean()) / np.hypot(stats.sem(first), stats.sem(second))
     found = sweep.interval(x, Y, {"use": "bootstrap-t", "resamples": 199_999})
     below = [(pivots < (found.estimate - limit) / found.error).mean() for limit in (found.high, found.low)]
     assert below == pytest.approx([0.025, 0.975], abs=4 * np.sqrt(2 * 0.025 / 200_000))
@@ -234,12 +203,7 @@ def test_yuen_against_scipy():
 def test_yuen_is_judged_against_trimmed_means():
     # Against the difference of means, its coverage here would be near 0.
     ds = sweep.evaluate(
-        "yuen",
-        n1=300,
-        n2=300,
-        ratio=25,
-        populations={"use": "lognorm", "s": 1},
-        simulation={"replicates": 4000},
+        "yuen", n1=300, n2=300, ratio=25, populations={"use": "lognorm", "s": 1}, simulation={"replicates": 4000}
     )
     assert abs(ds["coverage"].item() - 0.95) < 4 * ds["coverage_se"].item()
 
@@ -269,9 +233,7 @@ def test_populations_are_standardised(typed):
 
 
 def test_tabulated_draws_are_the_quantiles_of_the_uniforms():
-    draws = read_population({"use": "gamma", "a": 0.7}, Path()).first.draw(
-        np.random.default_rng(0), (1, 5000)
-    )
+    draws = read_population({"use": "gamma", "a": 0.7}, Path()).first.draw(np.random.default_rng(0), (1, 5000))
     expected = (stats.gamma.ppf(np.random.default_rng(0).random(5000), 0.7) - 0.7) / np.sqrt(0.7)
     np.testing.assert_allclose(draws[0], expected, atol=1e-8)
 
@@ -295,20 +257,14 @@ VARIANCE = {"methods": ["fiducial", "mls", "satterthwaite"], "problem": "varianc
 
 
 def test_variance_of_means_against_raw_data():
-    keys = {
-        **VARIANCE,
-        "designs": [[2, 2], [4, 3], [12, 40]],
-        "ratio": [0, 0.02, 1, 30, np.inf],
-        "level": [0.8, 0.95],
-    }
+    keys = {**VARIANCE, "designs": [[2, 2], [4, 3], [12, 40]], "ratio": [0, 0.02, 1, 30, np.inf], "level": [0.8, 0.95]}
     exact, simulated = (
         sweep.evaluate(**keys),
         sweep.evaluate(**keys, simulation={"always": True, "replicates": 20_000}),
     )
     assert exact["tail"].count() == 90
     assert (
-        abs(exact["tail"] - simulated["tail"])
-        <= 4.5 * np.sqrt(exact["tail"] * exact["coverage"] / 20_000) + 1e-4
+        abs(exact["tail"] - simulated["tail"]) <= 4.5 * np.sqrt(exact["tail"] * exact["coverage"] / 20_000) + 1e-4
     ).sum() == 90
     assert (abs(exact["length"] - simulated["length"]) / simulated["length_se"]).sel(
         {"method": ["fiducial", "mls"]}
@@ -326,9 +282,7 @@ def test_fishers_limits_for_the_variance_of_means():
             lambda second: stats.chi2.sf(a * 5 / (4 * limit + b * 18 / second), 5), epsabs=1e-13
         )
 
-    assert (found.estimate, below(found.low), below(found.high)) == pytest.approx(
-        ((a - b) / 4, 0.025, 0.975), abs=1e-9
-    )
+    assert (found.estimate, below(found.low), below(found.high)) == pytest.approx(((a - b) / 4, 0.025, 0.975), abs=1e-9)
     df = (a - b) ** 2 / (a**2 / 5 + b**2 / 18)
     assert sweep.variance_of_means(groups, "satterthwaite").low == pytest.approx(
         df * (a - b) / 4 / stats.chi2.ppf(0.975, df)

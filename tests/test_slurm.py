@@ -51,9 +51,7 @@ def slurm(monkeypatch):
         (folder / "key").touch(0o600)
         (folder / "key").write_bytes(os.urandom(64))
         host, ports = socket.gethostname().partition(".")[0], [free_port(), free_port()]
-        (folder / "slurm.conf").write_text(
-            CONFIG.format(host=host, ports=ports, user=getpass.getuser(), folder=folder)
-        )
+        (folder / "slurm.conf").write_text(CONFIG.format(host=host, ports=ports, user=getpass.getuser(), folder=folder))
         monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
         files = [
             f"--{name}={folder}/{file}"

@@ -82,10 +82,7 @@ def test_other_encodings(encoding):
             "5: two different methods have the label",
         ),
         ("methods: [{use: bayes, prior_power: -1}]", "5: bayes cannot be computed"),
-        (
-            "methods: [{use: pretest,\n  alhpa: 0.1}]",
-            "6: unknown option of pretest, 'alhpa'. Did you mean alpha?",
-        ),
+        ("methods: [{use: pretest,\n  alhpa: 0.1}]", "6: unknown option of pretest, 'alhpa'. Did you mean alpha?"),
         ("simulation:\n  seed: 1\n  replicate: 5", "8: unknown key 'replicate'"),
         ("plots: [tradeof]", "6: unknown plot 'tradeof'"),
         ("n1: [3, 5", "5: this is not valid YAML"),
@@ -176,19 +173,9 @@ words = st.sampled_from(
         "seed",
     ]
 )
-leaves = (
-    st.none()
-    | st.booleans()
-    | st.integers(-2, 30)
-    | st.integers()
-    | st.floats()
-    | st.text(max_size=5)
-    | words
-)
+leaves = st.none() | st.booleans() | st.integers(-2, 30) | st.integers() | st.floats() | st.text(max_size=5) | words
 trees = st.recursive(
-    leaves,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=4),
-    max_leaves=8,
+    leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=4), max_leaves=8
 )
 
 
@@ -209,9 +196,7 @@ def test_fuzzed_values_never_crash_the_reader(keys):
 @given(
     edits=st.lists(
         st.tuples(
-            st.integers(0, len(CLEAN)),
-            st.integers(0, 3),
-            st.text("[]{}:,-&*!|>%#'\"?<\\ \t\n0e._a\0é", max_size=4),
+            st.integers(0, len(CLEAN)), st.integers(0, 3), st.text("[]{}:,-&*!|>%#'\"?<\\ \t\n0e._a\0é", max_size=4)
         ),
         max_size=4,
     )

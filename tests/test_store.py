@@ -57,11 +57,7 @@ def pending(spec, store="s.zarr"):
 
 
 def test_plain_xarray_reads_what_was_computed():
-    spec = {
-        **MIXED,
-        "methods": ["hsu", {"use": "welch", "label": "a much longer label, with ü"}],
-        "effect": [0, 1],
-    }
+    spec = {**MIXED, "methods": ["hsu", {"use": "welch", "label": "a much longer label, with ü"}], "effect": [0, 1]}
     returned = sweep.run(spec, "s.zarr")
     assert returned["coverage"].chunks is not None
     xr.testing.assert_identical(plain(), sweep.evaluate(**spec))
@@ -72,13 +68,9 @@ def test_plain_xarray_reads_what_was_computed():
     )  # Zeros are not fill values.
     assert all({"definition", "units"} <= set(array.attrs) for array in plain().variables.values())
     assert_same(xr.open_zarr("s.zarr", consolidated=False), plain())
-    check = (
-        "import sys, xarray; print(xarray.open_zarr('s.zarr')['tail'].count().values, 'sweep' in sys.modules)"
-    )
+    check = "import sys, xarray; print(xarray.open_zarr('s.zarr')['tail'].count().values, 'sweep' in sys.modules)"
     assert (
-        subprocess.run(
-            [sys.executable, "-W", "error", "-c", check], capture_output=True, text=True, check=True
-        ).stdout
+        subprocess.run([sys.executable, "-W", "error", "-c", check], capture_output=True, text=True, check=True).stdout
         == "64 False\n"
     )
 
@@ -100,10 +92,7 @@ def test_a_finished_spec_changes_nothing():
 
 
 EXTENSIONS = {
-    "methods": (
-        {"methods": [{"use": "yuen", "label": "a label longer than any before"}, "hsu", "welch"]},
-        32,
-    ),
+    "methods": ({"methods": [{"use": "yuen", "label": "a label longer than any before"}, "hsu", "welch"]}, 32),
     "n1": ({"n1": [2, 3, 4, 5]}, 64),
     "n2": ({"n2": [5, 9, 15]}, 32),
     "ratio": ({"ratio": [0, 0.1, 0.5, 1, 2, "inf"]}, 32),
@@ -128,12 +117,7 @@ def test_an_extension_computes_only_the_new_cells(more, new):
 
 @pytest.mark.parametrize(
     "more",
-    [
-        {"populations": ["expon", "normal"]},
-        {"effect": 1},
-        {"worst_case": True},
-        {"methods": ["hsu", "welch", "yuen"]},
-    ],
+    [{"populations": ["expon", "normal"]}, {"effect": 1}, {"worst_case": True}, {"methods": ["hsu", "welch", "yuen"]}],
     ids=str,
 )
 def test_an_extension_can_add_dimensions_and_variables(more):
@@ -155,11 +139,7 @@ specs = st.fixed_dictionaries(
         "level": subsets(0.8, 0.9, 0.95),
         "simulation": st.just({"replicates": 1000}),
     },
-    optional={
-        "effect": subsets(0.5, 1),
-        "populations": subsets("normal", "uniform"),
-        "worst_case": st.booleans(),
-    },
+    optional={"effect": subsets(0.5, 1), "populations": subsets("normal", "uniform"), "worst_case": st.booleans()},
 )
 
 
@@ -180,9 +160,7 @@ def test_raising_replicates_reuses_the_old_ones():
     assert len(batches()) == 4
     sweep.run(slow_spec(designs=1, simulation={"replicates": 6000}), "s.zarr")
     assert len(batches()) == 4 + 3  # The half batch is drawn again, whole.
-    assert (
-        sweep.run(slow_spec(designs=1, simulation={"replicates": 2000}), "s.zarr")["replicates"].max() == 6000
-    )
+    assert sweep.run(slow_spec(designs=1, simulation={"replicates": 2000}), "s.zarr")["replicates"].max() == 6000
     assert len(batches()) == 7
 
 
@@ -197,11 +175,7 @@ def test_lowering_the_target_error_gives_what_a_fresh_run_would():
     [
         ({"simulation": {"replicates": 1500, "seed": 7}}, "seed was 0, now 7", 32),
         ({"simulation": {"replicates": 1500, "always": True}}, "always was false, now true", 32),
-        (
-            {"methods": ["hsu", {"use": "wald", "label": "welch"}]},
-            "method welch: use was welch, now wald",
-            32,
-        ),
+        ({"methods": ["hsu", {"use": "wald", "label": "welch"}]}, "method welch: use was welch, now wald", 32),
         ({"populations": ["normal", {"use": "expon", "label": "uniform"}]}, "population uniform", 32),
         ({"future": [2, 2]}, "future was", 64),
     ],
@@ -285,6 +259,22 @@ class Crash(BaseException):
     pass
 
 
+def crash_after(count, patch):
+    """From then on nothing is written or removed, as if the process had died."""
+    steps = itertools.count()
+
+    def crashing(real):
+        def method(self, key, *rest, **named):
+            if lock.FOLDER not in key and next(steps) >= count:
+                raise Crash
+            real(self, key, *rest, **named)
+
+        return method
+
+    for name in ("write", "remove"):
+        patch.setattr(Folder, name, crashing(getattr(Folder, name)))
+
+
 @pytest.mark.parametrize(
     "second",
     [
@@ -295,28 +285,13 @@ class Crash(BaseException):
     ids=["extend", "raise", "overwrite"],
 )
 def test_a_crash_before_any_write_loses_nothing(second, monkeypatch):
-    first = {
-        **SMALL,
-        "methods": "welch",
-        "populations": ["normal", "uniform"],
-        "simulation": {"replicates": 1000},
-    }
+    first = {**SMALL, "methods": "welch", "populations": ["normal", "uniform"], "simulation": {"replicates": 1000}}
     old, new = sweep.run(first, "first.zarr").load(), sweep.evaluate(**first | second)
     for countdown in itertools.count():
         shutil.rmtree("s.zarr", ignore_errors=True)
         shutil.copytree("first.zarr", "s.zarr")
-        steps = itertools.count()
         with monkeypatch.context() as patch:
-            for name in ("write", "remove"):
-
-                def crashing(
-                    self, key, *rest, real=getattr(Folder, name), steps=steps, countdown=countdown, **named
-                ):
-                    if lock.FOLDER not in key and next(steps) >= countdown:
-                        raise Crash
-                    real(self, key, *rest, **named)
-
-                patch.setattr(Folder, name, crashing)
+            crash_after(countdown, patch)
             try:
                 sweep.run(first | second, "s.zarr", overwrite=True)
                 break
@@ -367,9 +342,7 @@ def test_a_lock_from_another_machine_holds_only_while_it_beats(monkeypatch):
     monkeypatch.setattr(lock, "_machine", lambda: os.urandom(4).hex())
     with lock.locked(connect("s.zarr")), pytest.raises(InputError, match="another run"):
         sweep.run(SMALL, "s.zarr")
-    Path("s.zarr/_sweep/lock/7").write_text(
-        json.dumps({"machine": "far", "host": "far", "pid": 1, "token": "dead"})
-    )
+    Path("s.zarr/_sweep/lock/7").write_text(json.dumps({"machine": "far", "host": "far", "pid": 1, "token": "dead"}))
     assert sweep.run({**SMALL, "level": 0.9}, "s.zarr")["coverage"].count() == 32
 
 
@@ -397,7 +370,10 @@ def test_a_full_disk():
     )
     Path("disk").mkdir()
     run = f"{' '.join(SWEEP)} run {spec} --store disk/s.zarr --no-report"
-    script = f"mount -t tmpfs -o size=9m none disk && ! {run} && cp -r disk/s.zarr full.zarr && mount -o remount,size=99m disk && {run} && cp -r disk/s.zarr ."
+    script = (
+        f"mount -t tmpfs -o size=9m none disk && ! {run} && cp -r disk/s.zarr full.zarr && mount -o "
+        f"remount,size=99m disk && {run} && cp -r disk/s.zarr ."
+    )
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert "No space left on device" in done.stderr
@@ -414,7 +390,7 @@ def test_a_newer_format_is_refused():
         original = (path := Path("s.zarr") / name).read_text()
         path.write_text(original.replace('"format_version": 1', '"format_version": 2'))
         for action in (lambda: sweep.open("s.zarr"), lambda: sweep.run(SMALL, "s.zarr", overwrite=True)):
-            with pytest.raises(InputError, match="format version 2.*Upgrade"):
+            with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
                 action()
         path.write_text(original)
 
@@ -424,11 +400,8 @@ def test_a_version_1_store_opens_whole_and_extends():
     old = sweep.open("s.zarr").load()
     assert_same(old, plain())
     assert status(verify=True)["done"] == old["coverage"].count() == 4
-    assert old["tail"].sel(
-        {"method": "welch", "population": "normal", "ratio": np.inf}
-    ).item() == pytest.approx(0.05, abs=1e-10)
-    spec = json.loads(old.attrs["spec"]) | {
-        "ratio": [0.5, 2, "inf"],
-        "simulation": {"replicates": 3000, "seed": 1},
-    }
+    assert old["tail"].sel({"method": "welch", "population": "normal", "ratio": np.inf}).item() == pytest.approx(
+        0.05, abs=1e-10
+    )
+    spec = json.loads(old.attrs["spec"]) | {"ratio": [0.5, 2, "inf"], "simulation": {"replicates": 3000, "seed": 1}}
     xr.testing.assert_allclose(sweep.run(spec, "s.zarr").load(), sweep.evaluate(**spec), rtol=1e-9)

@@ -33,12 +33,7 @@ def test_a_users_rule_gets_the_exact_engines_accuracy():
         return oracle.welch(a, b, confidence)(w, 1 - w)
 
     ds = sweep.evaluate(
-        [own, "welch"],
-        n1=[2, 7],
-        n2=[3, 5000],
-        ratio=[0, 1e-4, 1, 50, np.inf],
-        level=[0.9, 0.999],
-        effect=0.5,
+        [own, "welch"], n1=[2, 7], n2=[3, 5000], ratio=[0, 1e-4, 1, 50, np.inf], level=[0.9, 0.999], effect=0.5
     )
     for name, tolerance in (("tail", {"atol": 1e-10}), ("length", {"rtol": 1e-9}), ("power", {"atol": 1e-9})):
         np.testing.assert_allclose(*ds[name].values, **tolerance)
@@ -57,10 +52,7 @@ def test_a_users_rule_gets_the_exact_engines_accuracy():
 @pytest.mark.parametrize("design", [(3, 8), (400, 900)])
 def test_jumps_and_kinks_are_found(function, cuts, design):
     ds = sweep.evaluate(
-        sweep.rule(lambda share, n1, n2, level: function(share)),
-        n1=design[0],
-        n2=design[1],
-        ratio=[0.3, 0.45, 0.7],
+        sweep.rule(lambda share, n1, n2, level: function(share)), n1=design[0], n2=design[1], ratio=[0.3, 0.45, 0.7]
     )
     expected = np.array(
         [
@@ -73,9 +65,7 @@ def test_jumps_and_kinks_are_found(function, cuts, design):
 
 
 @pytest.mark.parametrize(
-    "function",
-    [lambda w: 2 + (1e7 * w) % 1, lambda w: np.where(abs(w - 0.6) < 0.05, np.nan, 2)],
-    ids=["noise", "hole"],
+    "function", [lambda w: 2 + (1e7 * w) % 1, lambda w: np.where(abs(w - 0.6) < 0.05, np.nan, 2)], ids=["noise", "hole"]
 )
 def test_a_rule_that_cannot_be_integrated_is_marked_failed(function):
     with pytest.warns(FailedCellsWarning, match="tolerance"):
@@ -90,13 +80,7 @@ def test_a_users_procedure_sees_the_same_draws_as_a_built_in_rule():
         return stats.ttest_ind(x, y, axis=1, equal_var=False).confidence_interval(level)
 
     ds = sweep.evaluate(
-        [own, "welch"],
-        n1=4,
-        n2=9,
-        ratio=[0.2, 3],
-        effect=1,
-        populations="expon",
-        simulation={"replicates": 3000},
+        [own, "welch"], n1=4, n2=9, ratio=[0.2, 3], effect=1, populations="expon", simulation={"replicates": 3000}
     )
     for name in ("tail_lower", "tail_upper", "length", "length_median", "power"):
         np.testing.assert_allclose(*ds[name].values, rtol=1e-9)
@@ -105,18 +89,9 @@ def test_a_users_procedure_sees_the_same_draws_as_a_built_in_rule():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (
-            "@sweep.rule\ndef f(share, n1, n2, level):\n    return 1 / 0",
-            r"mine.py:4: f raised ZeroDivisionError",
-        ),
-        (
-            "@sweep.rule\ndef f(share, n1, n2, level):\n    return share[:2]",
-            r"mine.py:2: f returned shape \(2,\)",
-        ),
-        (
-            "@sweep.rule\ndef f(share, n1, n2, level):\n    return share.mean() + 2",
-            "depends on the other shares",
-        ),
+        ("@sweep.rule\ndef f(share, n1, n2, level):\n    return 1 / 0", r"mine.py:4: f raised ZeroDivisionError"),
+        ("@sweep.rule\ndef f(share, n1, n2, level):\n    return share[:2]", r"mine.py:2: f returned shape \(2,\)"),
+        ("@sweep.rule\ndef f(share, n1, n2, level):\n    return share.mean() + 2", "depends on the other shares"),
         ("@sweep.rule\ndef f(share, n1, n2, level):\n    pass", "returned NoneType"),
         ("@sweep.rule\ndef f(share):\n    return share", r"must take \(share, n1, n2, level\)"),
         (
@@ -149,9 +124,7 @@ def test_the_fingerprint_follows_what_the_method_does():
     original = fingerprint()
     assert (
         fingerprint(
-            "# A comment.\n\n"
-            + MINE.replace("level):\n", 'level):\n    """Said."""\n')
-            + "\ndef other(): pass"
+            "# A comment.\n\n" + MINE.replace("level):\n", 'level):\n    """Said."""\n') + "\ndef other(): pass"
         )
         == original
     )
@@ -175,10 +148,7 @@ def test_the_fingerprint_covers_closures_arrays_classes_and_decorated_helpers():
 
     def variants(k):
         scope = {"__name__": "notebook"}
-        exec(
-            f"import functools, numba\nf = lambda: {k}\nclass C:\n  @property\n  def p(self): return {k}",
-            scope,
-        )
+        exec(f"import functools, numba\nf = lambda: {k}\nclass C:\n  @property\n  def p(self): return {k}", scope)
         wrappers = (
             scope["functools"].cache,
             scope["functools"].partial,
@@ -186,15 +156,7 @@ def test_the_fingerprint_covers_closures_arrays_classes_and_decorated_helpers():
             scope["numba"].vectorize,
             np.vectorize,
         )
-        return [
-            k,
-            np.array([k]),
-            {"a": k},
-            {k},
-            stats.t(k),
-            scope["C"](),
-            *(wrap(scope["f"]) for wrap in wrappers),
-        ]
+        return [k, np.array([k]), {"a": k}, {k}, stats.t(k), scope["C"](), *(wrap(scope["f"]) for wrap in wrappers)]
 
     for first, same, other in zip(variants(1), variants(1), variants(2), strict=True):
         assert digest(first) == digest(same) != digest(other), first
@@ -257,8 +219,6 @@ def test_a_script_without_a_main_guard_can_use_worker_processes():
         "print(sweep.run({'methods': wide, 'n1': 5, 'n2': 5, 'ratio': 1}, workers=1)['status'].values.item())"
     )
     assert (
-        subprocess.run(
-            [sys.executable, "script.py"], capture_output=True, text=True, timeout=200, check=True
-        ).stdout
+        subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=200, check=True).stdout
         == "2\n"
     )

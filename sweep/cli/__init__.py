@@ -14,9 +14,7 @@ from sweep.cli.output import complain, say
 from sweep.errors import InputError, RunError
 from sweep.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (
     *(catalogue.init, running.plan, running.run, running.status),
@@ -33,9 +31,7 @@ def _version(wanted: bool) -> None:
 
 
 @app.callback()
-def _sweep(
-    _: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
-) -> None:
+def _sweep(_: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
     """Which interval for the difference of two means can be trusted when the variances differ?
 
     Exit status: 0 done, 2 the input is at fault, 1 anything else.

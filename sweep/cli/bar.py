@@ -28,12 +28,10 @@ class Bar(Observer):
             complain(f"Dashboard: {link.removesuffix('/status')}/sweep")
 
     def advanced(self, progress: Progress) -> None:
-        left = (
-            "estimating the time left"
-            if progress.time_left is None
-            else f"{duration(progress.time_left)} left"
+        left = "estimating the time left" if progress.time_left is None else f"{duration(progress.time_left)} left"
+        text = (
+            f"{progress.settled:,} of {progress.cells:,} cells, {left if progress.workers else 'waiting for workers'}"
         )
-        text = f"{progress.settled:,} of {progress.cells:,} cells, {left if progress.workers else 'waiting for workers'}"
         if sys.stderr.isatty():
             self._draw(progress.fraction, text)
         elif time.monotonic() - self.logged >= 10:
@@ -44,11 +42,7 @@ class Bar(Observer):
         from rich import console, progress
 
         if self.live is None:
-            columns = (
-                progress.BarColumn(),
-                progress.TaskProgressColumn(),
-                progress.TextColumn("{task.description}"),
-            )
+            columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TextColumn("{task.description}"))
             self.live = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
             self.task = self.live.add_task(text, total=1)
             self.live.start()

@@ -39,7 +39,7 @@ def methods(problem: ProblemName = "difference-of-means", as_json: Json = False)
     from sweep.methods.records import REQUIRED
 
     chosen = find_problem(problem)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {key: getattr(entry, key) for key in ("name", "aliases", "formula", "source", "validity")}
         | {
             "options": {
@@ -67,25 +67,19 @@ def methods(problem: ProblemName = "difference-of-means", as_json: Json = False)
     say(
         "\n"
         + textwrap.fill(
-            f"{chosen.notation} Validity is coverage of at least the level at every ratio, on normal data.",
-            100,
+            f"{chosen.notation} Validity is coverage of at least the level at every ratio, on normal data.", 100
         )
     )
 
 
 def critical_values(
     method: Annotated[
-        str,
-        typer.Argument(
-            metavar="METHOD", help="A rule, like calibrated, bayes:prior_power=2 or mine.py:damped."
-        ),
+        str, typer.Argument(metavar="METHOD", help="A rule, like calibrated, bayes:prior_power=2 or mine.py:damped.")
     ],
     n1: Annotated[list[str], typer.Option(help="One or more sizes.")],
     n2: Annotated[list[str], typer.Option(help="One or more sizes.")],
     level: Annotated[list[str] | None, typer.Option(help="Default: 0.95.")] = None,
-    share: Annotated[
-        list[str] | None, typer.Option(help="Observed shares. Default: 0 to 1 in steps of 0.05.")
-    ] = None,
+    share: Annotated[list[str] | None, typer.Option(help="Observed shares. Default: 0 to 1 in steps of 0.05.")] = None,
     form: Format = TableFormat.terminal,
     out: Annotated[Path | None, typer.Option(help="Write a tidy CSV file instead.")] = None,
 ) -> None:
@@ -93,11 +87,7 @@ def critical_values(
     from sweep.questions.rules import critical_table
 
     found = critical_table(
-        method_from(method),
-        n1=split(n1),
-        n2=split(n2),
-        level=split(level) or 0.95,
-        share=split(share) or None,
+        method_from(method), n1=split(n1), n2=split(n2), level=split(level) or 0.95, share=split(share) or None
     )
     if out:
         with replacing(out) as draft:
@@ -106,9 +96,4 @@ def critical_values(
         return
     frame = found.to_series().unstack("share").T
     header = ["share", *(f"({first}, {second}) at {one:g}" for first, second, one in frame.columns)]
-    show(
-        Table(
-            header, [[f"{w:g}", *(f"{c:.8f}" for c in row)] for w, row in frame.iterrows()], numeric=header
-        ),
-        form,
-    )
+    show(Table(header, [[f"{w:g}", *(f"{c:.8f}" for c in row)] for w, row in frame.iterrows()], numeric=header), form)

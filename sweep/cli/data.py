@@ -30,9 +30,7 @@ def advise(
     n2: Annotated[str | None, _option("The second sample's size.")] = None,
     level: Level = "0.95",
     ratio: Annotated[str, _option("The range that σ1²/σ2² may lie in.", "LOW:HIGH")] = "0:inf",
-    effect: Annotated[
-        str | None, _option("A difference in standard deviations: adds the lowest power.")
-    ] = None,
+    effect: Annotated[str | None, _option("A difference in standard deviations: adds the lowest power.")] = None,
     power: Annotated[str | None, _option("A target: adds the smallest samples that reach it.")] = None,
     method: Methods = None,
     as_json: Json = False,
@@ -47,16 +45,10 @@ def advise(
         return
     low, high = found.ratio
     say(
-        f"Normal data, n1 = {found.n1}, n2 = {found.n2}, level {found.level:g}, ratio {f'{low:g} to ' * (low < high)}{high:g}.\n"
+        f"Normal data, n1 = {found.n1}, n2 = {found.n2}, level {found.level:g}, "
+        f"ratio {f'{low:g} to ' * (low < high)}{high:g}.\n"
     )
-    header = [
-        "method",
-        "holds level",
-        "lowest coverage",
-        "at ratio",
-        "length relative to hsu",
-        "lowest power",
-    ]
+    header = ["method", "holds level", "lowest coverage", "at ratio", "length relative to hsu", "lowest power"]
     rows = [
         [
             v.method,
@@ -78,18 +70,12 @@ def advise(
         say(f"For a p-value and validity that is proven at every ratio, use {found.use_proven}.")
     if found.sizes:
         say(
-            f"\nThe smallest samples with power {found.power:g} at effect {found.effect:g}, at every ratio of the range:\n"
+            f"\nThe smallest samples with power {found.power:g} at effect {found.effect:g}, "
+            "at every ratio of the range:\n"
         )
         header = ["method", "n1", "n2", "lowest power", "lowest coverage", "holds level"]
         rows = [
-            [
-                s.method,
-                str(s.n1),
-                str(s.n2),
-                f"{s.power:.4f}",
-                f"{s.lowest_coverage:.10f}",
-                _yes(s.holds_level),
-            ]
+            [s.method, str(s.n1), str(s.n2), f"{s.power:.4f}", f"{s.lowest_coverage:.10f}", _yes(s.holds_level)]
             for s in found.sizes
         ]
         show(Table(header, rows, numeric=header[1:5]))
@@ -106,9 +92,7 @@ def interval(
     groups: Annotated[
         list[str] | None, _option("Which groups, and in what order. Default: both, sorted.", "A,B")
     ] = None,
-    columns: Annotated[
-        list[str] | None, _option("Or a column for each group. Default: the file's two.", "A,B")
-    ] = None,
+    columns: Annotated[list[str] | None, _option("Or a column for each group. Default: the file's two.", "A,B")] = None,
     mean1: Annotated[str | None, _option("Or summary figures, with no file.")] = None,
     sd1: Annotated[str | None, _option("")] = None,
     n1: Annotated[str | None, _option("")] = None,
@@ -119,18 +103,12 @@ def interval(
     level: Level = "0.95",
     alternative: Annotated[str, _option("two-sided, less or greater.", "SIDE")] = "two-sided",
     null: Annotated[str, _option("The difference that the p-value tests.")] = "0",
-    future: Annotated[
-        str | None, _option("Predict the difference of future samples' means.", "M1,M2")
-    ] = None,
+    future: Annotated[str | None, _option("Predict the difference of future samples' means.", "M1,M2")] = None,
     seed: Annotated[int, _option("Of the resamples.")] = 0,
     sheet: Annotated[str | None, _option("The sheet of a workbook.", "NAME")] = None,
-    decimal: Annotated[
-        str | None, _option("The decimal mark, where the file leaves it unclear.", ".|,")
-    ] = None,
+    decimal: Annotated[str | None, _option("The decimal mark, where the file leaves it unclear.", ".|,")] = None,
     problem: ProblemName = "difference-of-means",
-    plot: Annotated[
-        Path | None, _option("Draw the plausibility curves to a .png, .svg or .pdf file.", "FILE")
-    ] = None,
+    plot: Annotated[Path | None, _option("Draw the plausibility curves to a .png, .svg or .pdf file.", "FILE")] = None,
     as_json: Json = False,
 ) -> None:
     """Apply the methods to data, side by side."""
@@ -144,15 +122,11 @@ def interval(
     if len(given) != (0 if file else 6) or not (file or two_means):
         raise InputError("give either a file, or all of --mean1, --sd1, --n1, --mean2, --sd2 and --n2.")
     samples: dict[str, Any] = {
-        f"group {i}": Summary(**{key: given[f"{key}{i}"] for key in ("mean", "sd", "n")})
-        for i in (1, 2)
-        if given
+        f"group {i}": Summary(**{key: given[f"{key}{i}"] for key in ("mean", "sd", "n")}) for i in (1, 2) if given
     }
     skipped = 0
     if file:
-        found = _read(
-            file, value, group, split(groups), split(columns), 2 if two_means else None, sheet, decimal
-        )
+        found = _read(file, value, group, split(groups), split(columns), 2 if two_means else None, sheet, decimal)
         samples, skipped = found.values, found.skipped
     methods = [method_from(typed) for typed in split(method)]
     if two_means:
@@ -164,9 +138,7 @@ def interval(
         }
         result = side_by_side.two_means(samples, methods, values.level(level), plot, **options)
     elif plot or future or alternative != "two-sided" or null != "0":
-        raise InputError(
-            "--plot, --future, --alternative and --null apply to the difference of two means only."
-        )
+        raise InputError("--plot, --future, --alternative and --null apply to the difference of two means only.")
     else:
         result = side_by_side.variance(samples, methods, values.level(level))
     say_json(result | {"skipped": skipped}) if as_json else side_by_side.describe(result, skipped)

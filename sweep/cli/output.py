@@ -74,11 +74,7 @@ def method_from(typed: str) -> Any:
     options = dict(part.split("=", 1) for part in parts if "=" in part)
     name = ":".join(part for part in parts if "=" not in part)
     label = {"label": typed.lower()} if options and "label" not in options else {}
-    return {
-        "python" if ":" in name else "use": name,
-        **label,
-        **{key: _typed(value) for key, value in options.items()},
-    }
+    return {"python" if ":" in name else "use": name, **label, **{key: _typed(value) for key, value in options.items()}}
 
 
 def _typed(text: str) -> Any:

@@ -12,14 +12,10 @@ from sweep.errors import InputError, RunError
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec. `sweep init` writes one.")]
 StoreOption = Annotated[str | None, typer.Option(help="A path or URL, in place of the spec's store.")]
 Store = Annotated[str, typer.Argument(metavar="STORE", help="A store's path or URL.")]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace the stored results that the spec contradicts.")
-]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the stored results that the spec contradicts.")]
 
 
-def plan(
-    spec: SpecFile, store: StoreOption = None, overwrite: Overwrite = False, as_json: Json = False
-) -> None:
+def plan(spec: SpecFile, store: StoreOption = None, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Show what a run would compute, and write nothing."""
     from sweep.runner.run import preview
     from sweep.runner.threads import cores
@@ -35,12 +31,7 @@ def plan(
 
         script = job_script(checked.cluster)
         workers = checked.cluster["jobs"][1] * int(checked.cluster.get("cores", 1))
-    counts = {
-        "cells": checked.request.cells,
-        "pending": found.pending,
-        "tasks": found.tasks,
-        "bytes": found.bytes,
-    }
+    counts = {"cells": checked.request.cells, "pending": found.pending, "tasks": found.tasks, "bytes": found.bytes}
     seconds = found.seconds / max(min(workers, 10 * found.tasks), 1)
     if as_json:
         extra = {"notes": found.notes} | ({"job_script": script} if script else {})
@@ -75,8 +66,7 @@ def run(
         int | None, typer.Option(min=1, max=4096, help="Run on this machine, with so many workers.")
     ] = None,
     dashboard: Annotated[
-        bool,
-        typer.Option("--dashboard", help="Start a local cluster and its dashboard, however short the run."),
+        bool, typer.Option("--dashboard", help="Start a local cluster and its dashboard, however short the run.")
     ] = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no figures or index.html.")] = False,
     overwrite: Overwrite = False,
@@ -88,14 +78,10 @@ def run(
     from sweep.store.files import Folder, connect
 
     if scheduler and workers:
-        raise InputError(
-            "--workers starts workers here, and --scheduler uses those it has. Give one of them."
-        )
+        raise InputError("--workers starts workers here, and --scheduler uses those it has. Give one of them.")
     started, checked = time.monotonic(), read_spec(spec)
     files = connect(store or checked.store)
-    progress = runner.run(
-        checked, files, runner.Where(None, scheduler, workers, dashboard), overwrite, [Bar()]
-    )
+    progress = runner.run(checked, files, runner.Where(None, scheduler, workers, dashboard), overwrite, [Bar()])
     failures, stored = progress.failures, progress.cells - progress.pending_at_start
     if progress.plan.work:
         computed = max(progress.pending_at_start - failures.cells, 0)
@@ -136,7 +122,8 @@ def status(
             say(survey.describe_failure(failure))
         if replacement := counts.get("replacement"):
             say(
-                f"An --overwrite is under way, with {replacement['pending']:,} cells to go. Until then the store shows the old results."
+                f"An --overwrite is under way, with {replacement['pending']:,} cells to go. "
+                "Until then the store shows the old results."
             )
         if counts["running"]:
             say("A run is writing to this store.")

@@ -19,7 +19,7 @@ from sweep.problems.record import Problem
 from sweep.spec.entries import read_method
 from sweep.spec.reader import read_future
 from sweep.tabular import Table, format_coverage, format_ratio
-from sweep.variables import VARIABLES
+from sweep.variables import simulated_coverage, simulated_coverage_se
 
 USUAL = ("banerjee", "hsu", "calibrated", "fiducial", "welch", "pooled")
 _RATIOS = np.array([1e-4, 0.01, 0.1, 0.3, 1, 3, 10, 100, 1e4])
@@ -32,9 +32,7 @@ def _lowest(problem: Problem, method: Method, design: Designs, alpha: float) -> 
     if not isinstance(definition, Procedure):
         tail, ratio, _ = problem.worst(definition, design, alpha)
         return {"lowest_coverage": 1 - tail.item(), "at_ratio": ratio.item(), "coverage_se": 0.0}
-    cost = (definition.setup + Population().cost) * (design.n1 + design.n2).item() + len(
-        _RATIOS
-    ) * definition.cost
+    cost = (definition.setup + Population().cost) * (design.n1 + design.n2).item() + len(_RATIOS) * definition.cost
     batches = [
         Batch(design, Population(), 0, index, tally.BATCH)
         for index in range(min(10, int(_SECONDS / cost / tally.BATCH)))
@@ -42,10 +40,9 @@ def _lowest(problem: Problem, method: Method, design: Designs, alpha: float) -> 
     if not batches:
         return {"lowest_coverage": np.nan, "at_ratio": np.nan, "coverage_se": np.nan}
     totals = np.sum(
-        [problem.simulate(definition, batch, _RATIOS, np.array([alpha]), ())[:, 0] for batch in batches],
-        axis=0,
+        [problem.simulate(definition, batch, _RATIOS, np.array([alpha]), ())[:, 0] for batch in batches], axis=0
     )
-    coverage, se = (VARIABLES[name].simulated(totals) for name in ("coverage", "coverage_se"))  # type: ignore[misc]
+    coverage, se = simulated_coverage(totals), simulated_coverage_se(totals)
     at = coverage.argmin()
     return {"lowest_coverage": coverage[at], "at_ratio": _RATIOS[at], "coverage_se": se[at]}
 
@@ -54,7 +51,8 @@ def _check_sizes(samples: dict[str, Any]) -> None:
     for name, sample in samples.items():
         if isinstance(sample, np.ndarray) and len(sample) < 2:
             raise InputError(
-                f"group {brief(name)} has {'one value' if len(sample) else 'no values'}. Each needs at least two, to give a variance."
+                f"group {brief(name)} has {'one value' if len(sample) else 'no values'}. "
+                "Each needs at least two, to give a variance."
             )
 
 
@@ -64,11 +62,13 @@ def two_means(
     if len(samples) != 2:
         advice = " Choose two with --groups, or use --problem variance-of-means." if len(samples) > 2 else ""
         raise InputError(
-            f"an interval compares two groups, but there {'is' if len(samples) == 1 else 'are'} {len(samples)}: {listing(list(samples))}.{advice}"
+            f"an interval compares two groups, but there {'is' if len(samples) == 1 else 'are'} "
+            f"{len(samples)}: {listing(list(samples))}.{advice}"
         )
     _check_sizes(samples)
     chosen = [read_method(typed, DEFAULT, Path()) for typed in methods or USUAL]
-    results = [interval(*samples.values(), method, level, **options) for method in chosen]  # type: ignore[call-arg]
+    x, y = samples.values()
+    results = [interval(x, y, method, level, **options) for method in chosen]
     first, rows = results[0], []
     sides = 1 if first.alternative == "two-sided" else 2
     design = Designs.one(first.n1, first.n2, read_future(options["future"]))
@@ -80,13 +80,10 @@ def two_means(
         }
         limits = {key: getattr(result, key) for key in ("method", "estimate", "low", "high")}
         rows.append(
-            limits
-            | {"pvalue": None if result.objection else result.pvalue, **lowest, "note": result.objection}
+            limits | {"pvalue": None if result.objection else result.pvalue, **lowest, "note": result.objection}
         )
     target = (
-        " − ".join(samples)
-        if options["future"] is None
-        else "future mean of " + " − future mean of ".join(samples)
+        " − ".join(samples) if options["future"] is None else "future mean of " + " − future mean of ".join(samples)
     )
     if plot:
         from sweep.figures import canvas, confidence
@@ -108,17 +105,10 @@ def variance(samples: dict[str, Any], methods: list[Any], level: float) -> dict[
     problem, rows = variance_problem.PROBLEM, []
     for typed in methods or [entry.name for entry in problem.methods]:
         result = variance_of_means(samples.values(), typed, level)
-        lowest = _lowest(
-            problem, read_method(typed, problem, Path()), Designs.one(result.n1, result.n2), 1 - level
-        )
+        lowest = _lowest(problem, read_method(typed, problem, Path()), Designs.one(result.n1, result.n2), 1 - level)
         rows.append({key: getattr(result, key) for key in ("method", "estimate", "low", "high")} | lowest)
     sizes = [{"name": name, "n": len(sample)} for name, sample in samples.items()]
-    return {
-        "target": "the variance of the groups' true means",
-        "groups": sizes,
-        "level": level,
-        "methods": rows,
-    }
+    return {"target": "the variance of the groups' true means", "groups": sizes, "level": level, "methods": rows}
 
 
 def describe(result: dict[str, Any], skipped: int) -> None:
@@ -143,8 +133,6 @@ def describe(result: dict[str, Any], skipped: int) -> None:
         notes.append(
             f"For a resampling or trimming method it is simulated at {len(_RATIOS)} ratios, if that takes only seconds."
         )
-    notes += [
-        f"{row['method']} has no p-value: {row['note']}." for row in result["methods"] if row.get("note")
-    ]
+    notes += [f"{row['method']} has no p-value: {row['note']}." for row in result["methods"] if row.get("note")]
     table = Table(header, rows, notes, header[1:])
     show(table if "null" in result else table.without("p-value"))

@@ -40,9 +40,7 @@ def _selected(files: "Files", **typed: list[str] | None) -> "xr.Dataset":
 
     ds = open_view(files, dask=False)
     # A label may itself hold a comma.
-    known = {
-        dim: set(map(str, ds[dim].to_numpy().tolist())) for dim in ("method", "population") if dim in ds.dims
-    }
+    known = {dim: set(map(str, ds[dim].to_numpy().tolist())) for dim in ("method", "population") if dim in ds.dims}
     labels = {
         dim: [part for text in texts for part in ([text] if text in known.get(dim, ()) else split([text]))]
         for dim, texts in typed.items()
@@ -61,17 +59,14 @@ def _bounded(ds: "xr.Dataset") -> "xr.Dataset":
     """The dataset in a form that reductions can take without running out of memory."""
     if ds.nbytes < _IN_MEMORY:
         return ds.compute()
-    return ds.chunk(
-        {dim: max(lengths) for dim, lengths in ds["coverage"].encoding["preferred_chunks"].items()}
-    )
+    return ds.chunk({dim: max(lengths) for dim, lengths in ds["coverage"].encoding["preferred_chunks"].items()})
 
 
 def table(
     store: Store,
     form: Format = TableFormat.terminal,
     by: Annotated[
-        Rows | None,
-        typer.Option(help="A row for each design, or only each method's worst. Default: by size."),
+        Rows | None, typer.Option(help="A row for each design, or only each method's worst. Default: by size.")
     ] = None,
     method: Labels = None,
     n1: Labels = None,
@@ -85,9 +80,7 @@ def table(
     ds = _open(store, method=method, n1=n1, n2=n2, level=level, population=population)
     rows = tables.row_count(ds)
     if by == Rows.design and rows > 1_000_000:
-        raise InputError(
-            f"{rows:,} rows are past the limit of 1,000,000. Select fewer, or use `sweep export`."
-        )
+        raise InputError(f"{rows:,} rows are past the limit of 1,000,000. Select fewer, or use `sweep export`.")
     show(
         tables.by_design(ds)
         if by == Rows.design or (by is None and rows <= tables.MOST_ROWS)
@@ -100,9 +93,7 @@ def plot(
     store: Store,
     kind: Annotated[
         str,
-        typer.Argument(
-            metavar="KIND", help="domination, coverage, length, tradeoff, frontier, map, power or tails."
-        ),
+        typer.Argument(metavar="KIND", help="domination, coverage, length, tradeoff, frontier, map, power or tails."),
     ],
     out: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file. Default: KIND.png.")] = None,
     method: Labels = None,
@@ -112,9 +103,7 @@ def plot(
     level: Labels = None,
     population: Labels = None,
     effect: Labels = None,
-    colour: Annotated[
-        str | None, typer.Option("--colour", "--color", help="For a map: coverage or dominance.")
-    ] = None,
+    colour: Annotated[str | None, typer.Option("--colour", "--color", help="For a map: coverage or dominance.")] = None,
 ) -> None:
     """Draw one figure. With no selection it picks a readable slice, and says which."""
     from sweep.figures import KINDS, canvas
@@ -125,9 +114,7 @@ def plot(
     if colour and kind != "map":
         raise InputError("--colour applies to the map only.")
     canvas.check_format(out := out or Path(f"{kind}.png"))
-    ds = _open(
-        store, method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population, effect=effect
-    )
+    ds = _open(store, method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population, effect=effect)
     options: dict[str, Any] = {"colour": colour.lower()} if colour else {}
     canvas.save(figure := KINDS[kind](ds, **options), out)
     say(f"Wrote {out}. {' '.join(figure.get_supxlabel().split())}")
@@ -139,9 +126,8 @@ def write_report(files: "Files", folder: Path | None, kinds: Sequence[str] | Non
 
     name = Path(files.url).name.removesuffix(".zarr")
     beside = files.root.parent if isinstance(files, Folder) else Path()
-    say(
-        f"Report: {report.write_report(_bounded(_selected(files)), folder or beside / f'{name}-report', name, kinds, form)}"
-    )
+    page = report.write_report(_bounded(_selected(files)), folder or beside / f"{name}-report", name, kinds, form)
+    say(f"Report: {page}")
 
 
 def report(
@@ -171,9 +157,7 @@ def export(
     from sweep.query import export as tidy
     from sweep.store.files import connect
 
-    ds = _selected(
-        connect(store), method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population
-    )
+    ds = _selected(connect(store), method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population)
     say(f"Wrote {tidy.export(ds, file):,} rows to {file}")
 
 

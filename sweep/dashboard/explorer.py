@@ -52,17 +52,12 @@ class Explorer:
     def attach(self, document: Document) -> None:
         views = self.views
         title = models.Div(
-            text=f"<h2 style='margin:0'>{html.escape(self.files.url.rpartition('/')[2])}</h2>",
-            disable_math=True,
+            text=f"<h2 style='margin:0'>{html.escape(self.files.url.rpartition('/')[2])}</h2>", disable_math=True
         )
-        left = layouts.column(
-            views.coverage.plot, views.length.plot, views.power.plot, sizing_mode="stretch_width"
-        )
+        left = layouts.column(views.coverage.plot, views.length.plot, views.power.plot, sizing_mode="stretch_width")
         right = layouts.column(self.map.plot, views.domination.plot, sizing_mode="stretch_width")
         plots = layouts.row(left, right, sizing_mode="stretch_width")
-        page = layouts.column(
-            title, layouts.row(*self.selects.values()), self.methods, self.legend, plots, self.status
-        )
+        page = layouts.column(title, layouts.row(*self.selects.values()), self.methods, self.legend, plots, self.status)
         document.title = "bf-sweep explorer"
         document.add_root(layouts.column(page.children, sizing_mode="stretch_width", margin=(10, 20)))
         document.add_periodic_callback(self.follow, 1500)
@@ -89,9 +84,7 @@ class Explorer:
         self.quiet = False
 
     def _start(self) -> dict[str, str]:
-        near = {
-            axis: _thinned(self.ds.sizes[axis], most) for axis, most in (("n1", 50), ("n2", 50), ("ratio", 5))
-        }
+        near = {axis: _thinned(self.ds.sizes[axis], most) for axis, most in (("n1", 50), ("n2", 50), ("ratio", 5))}
         try:
             chosen = choose(self.ds.isel(near), most_designs=1)
         except InputError:  # Nothing is computed yet.
@@ -132,23 +125,16 @@ class Explorer:
             {"method": sorted({*methods, *reference}) or self.methods.labels[:1]}
         )
         measures = [
-            name
-            for name in ("coverage", "tail", "length", "power")
-            for name in (name, f"{name}_se")
-            if name in design
+            name for name in ("coverage", "tail", "length", "power") for name in (name, f"{name}_se") if name in design
         ]
-        design = (
-            design[[*measures, "status"]].isel(ratio=_thinned(design.sizes["ratio"], _MOST_RATIOS)).compute()
-        )
+        design = design[[*measures, "status"]].isel(ratio=_thinned(design.sizes["ratio"], _MOST_RATIOS)).compute()
         asked = design["status"] != EXCLUDED
         missing = int((design["coverage"].isnull() & asked).sum())
         n1, n2 = design["n1"].item(), design["n2"].item()
         self.views.show(design, methods, own)
         self.map.mark(n1, n2)
         swatch = "<span style='color:{}'>━━</span>&nbsp;{}"
-        self.legend.text = " &ensp; ".join(
-            swatch.format(own[method].colour, html.escape(method)) for method in methods
-        )
+        self.legend.text = " &ensp; ".join(swatch.format(own[method].colour, html.escape(method)) for method in methods)
         state = (
             f"{missing:,} of its cells are pending or failed"
             if missing
@@ -159,7 +145,9 @@ class Explorer:
         thinned = f" Showing {design.sizes['ratio']} of {self.ds.sizes['ratio']:,} ratios." * (
             design.sizes["ratio"] < self.ds.sizes["ratio"]
         )
-        self.status.text = f"Design n1 = {n1}, n2 = {n2}: {state}.{thinned} Click the map to open another. Under-coverage is red."
+        self.status.text = (
+            f"Design n1 = {n1}, n2 = {n2}: {state}.{thinned} Click the map to open another. Under-coverage is red."
+        )
         self.unsettled |= missing > 0
 
     def show_map(self) -> None:

@@ -30,9 +30,7 @@ async def _serve(files: Files, port: int | None, ready: Callable[[str], None]) -
         sockets = bind_sockets(USUAL_PORT if port is None else port, HOST)
     except OSError as error:
         if port is not None:
-            raise InputError(
-                f"cannot listen on port {port}: {error.strerror}. Choose another --port."
-            ) from None
+            raise InputError(f"cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
         sockets = bind_sockets(0, HOST)
     port = sockets[0].getsockname()[1]
     application = Application(FunctionHandler(lambda document: Explorer(files).attach(document)))

@@ -32,19 +32,12 @@ class Curves:
             {key: [] for key in ("x", "y", "low", "high", "colour", "size", "method", "ratio", "se")},
             name=f"{name} points",
         )
-        self.plot.multi_line(
-            "xs", "ys", line_color="colour", line_dash="dashes", line_width=2, source=self.lines
-        )
+        self.plot.multi_line("xs", "ys", line_color="colour", line_dash="dashes", line_width=2, source=self.lines)
         self.plot.segment(
             "x", "low", "x", "high", line_color="colour", line_alpha=0.3, line_width=3, source=self.points
         )
         marks = self.plot.scatter("x", "y", color="colour", size="size", source=self.points)
-        tips = [
-            ("method", "@method"),
-            ("ratio", "@ratio"),
-            (y_label, "@y{%.10g}"),
-            ("standard error", "@se{%.2g}"),
-        ]
+        tips = [("method", "@method"), ("ratio", "@ratio"), (y_label, "@y{%.10g}"), ("standard error", "@se{%.2g}")]
         self.plot.add_tools(
             models.HoverTool(renderers=[marks], tooltips=tips, formatters={"@y": "printf", "@se": "printf"})
         )
@@ -66,16 +59,13 @@ class Curves:
         nominal: float | None,
     ) -> None:
         y, error = (
-            np.nan_to_num(a.to_numpy().reshape(len(styles), len(x)), nan=np.nan, posinf=np.nan)
-            for a in (values, se)
+            np.nan_to_num(a.to_numpy().reshape(len(styles), len(x)), nan=np.nan, posinf=np.nan) for a in (values, se)
         )
         self.lines.data = {
             "xs": [x[~apart]] * len(styles),
             "ys": list(y[:, ~apart]),
             "colour": [style.colour for style in styles],
-            "dashes": [
-                " ".join(str(round(2 * part)) for part in style.dashes) or "solid" for style in styles
-            ],
+            "dashes": [" ".join(str(round(2 * part)) for part in style.dashes) or "solid" for style in styles],
         }
         self.points.data = {
             "x": np.tile(x, len(y)),
@@ -121,9 +111,7 @@ class DesignViews:
             return ds.get(f"{name}_se", xr.zeros_like(ds[name]))
 
         self.coverage.show(axis.places, axis.apart, ds["coverage"], se("coverage"), own, level)
-        self.length.show(
-            axis.places, axis.apart, ds["length"] / reference, se("length") / reference, own, 1.0
-        )
+        self.length.show(axis.places, axis.apart, ds["length"] / reference, se("length") / reference, own, 1.0)
         self.domination.show(
             share(ds).to_numpy().ravel(), axis.apart & False, ds["tail"], se("coverage"), own, 1 - level
         )
@@ -139,12 +127,7 @@ class DesignMap:
 
     def __init__(self) -> None:
         self.plot = figure(
-            name="map",
-            x_axis_label="n1",
-            y_axis_label="n2",
-            height=300,
-            sizing_mode="stretch_width",
-            tools="",
+            name="map", x_axis_label="n1", y_axis_label="n2", height=300, sizing_mode="stretch_width", tools=""
         )
         self.plot.toolbar_location, self.plot.grid.visible = None, False
         self.plot.axis.axis_label_text_font_style = "normal"
@@ -191,6 +174,5 @@ class DesignMap:
 
     def design_at(self, x: float, y: float) -> tuple[int, ...]:
         return tuple(
-            int(sizes[np.clip(round(at), 0, len(sizes) - 1)])
-            for sizes, at in zip(self.sizes, (x, y), strict=True)
+            int(sizes[np.clip(round(at), 0, len(sizes) - 1)]) for sizes, at in zip(self.sizes, (x, y), strict=True)
         )

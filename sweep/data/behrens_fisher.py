@@ -35,21 +35,12 @@ class BehrensFisher:
         if (self.share is None) == (self.angle is None):
             raise InputError("give either share or angle.")
         given, top = (
-            (values.array(self.share, "share"), 1)
-            if self.angle is None
-            else (values.array(self.angle, "angle"), 90)
+            (values.array(self.share, "share"), 1) if self.angle is None else (values.array(self.angle, "angle"), 90)
         )
         if not ((given >= 0) & (given <= top)).all():
             raise InputError(f"{'share' if top == 1 else 'angle'} must lie between 0 and {top}.")
-        shares = (
-            [given, 1 - given]
-            if top == 1
-            else [np.sin(np.radians(part)) ** 2 for part in (given, 90 - given)]
-        )
-        return [
-            *shares,
-            *(values.each(n, lambda item: values.whole(item, "n", 2, 10**12)) for n in (self.n1, self.n2)),
-        ]
+        shares = [given, 1 - given] if top == 1 else [np.sin(np.radians(part)) ** 2 for part in (given, 90 - given)]
+        return [*shares, *(values.each(n, lambda item: values.whole(item, "n", 2, 10**12)) for n in (self.n1, self.n2))]
 
     def _law(self, x: Any) -> tuple[TwoStudents, FloatArray, tuple[int, ...]]:
         arrays = np.broadcast_arrays(values.array(x, "the argument"), *self._parameters())
@@ -74,9 +65,7 @@ class BehrensFisher:
         alpha = 2 * np.minimum(flat, 1 - flat)
         solvable = (alpha >= 2e-14) & (alpha < 1)
         size = np.select(
-            [solvable, alpha == 1, alpha == 0],
-            [law.quantile(np.where(solvable, alpha, 0.5)), 0, np.inf],
-            np.nan,
+            [solvable, alpha == 1, alpha == 0], [law.quantile(np.where(solvable, alpha, 0.5)), 0, np.inf], np.nan
         )
         return (np.sign(flat - 0.5) * size).reshape(shape)[()]
 

@@ -17,9 +17,7 @@ class Groups:
     skipped: int  # Cells that were empty or marked as missing.
 
 
-def from_columns(
-    path: Path, names: Sequence[str], count: int | None, sheet: str | None, decimal: str | None
-) -> Groups:
+def from_columns(path: Path, names: Sequence[str], count: int | None, sheet: str | None, decimal: str | None) -> Groups:
     """A group a column: those named, or else all, of which there must be `count`."""
     table = read_table(path, names, sheet)
     advice = "Name the columns with --value and --group, or with --columns."
@@ -54,13 +52,9 @@ def from_labels(
     spellings = {label for label, counts in zip(labels, present, strict=True) if counts}
     if "" in spellings:
         line = next(
-            line
-            for (line, _), label, counts in zip(table.rows, labels, present, strict=True)
-            if counts and not label
+            line for (line, _), label, counts in zip(table.rows, labels, present, strict=True) if counts and not label
         )
-        raise InputError(
-            f"{table.name}, row {line}: the value has no {group}. Fill it in, or remove the row."
-        )
+        raise InputError(f"{table.name}, row {line}: the value has no {group}. Fill it in, or remove the row.")
     # Spellings of one label are one group, unless case is all that tells the groups apart.
     same = {label: key(label) if len(set(map(key, spellings))) > 1 else label for label in set(labels)}
     names = {same[label]: label for label in sorted(spellings, reverse=True)}
@@ -76,6 +70,5 @@ def from_labels(
     order = order[np.argsort(codes[order], kind="stable")]
     parts = np.split(numbers[order], np.searchsorted(codes[order], np.arange(1, len(wanted))))
     return Groups(
-        {names[label]: part for label, part in zip(wanted, parts, strict=False)},
-        int((~present & (codes >= 0)).sum()),
+        {names[label]: part for label, part in zip(wanted, parts, strict=False)}, int((~present & (codes >= 0)).sum())
     )

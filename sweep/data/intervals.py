@@ -51,9 +51,7 @@ class Interval:
     @cached_property
     def pvalue(self) -> Any:
         """The least α at which the interval leaves out `null`. NaN, with a warning, if there is an `objection`."""
-        return self._pvalues(np.broadcast_to(self.null, self._usable.shape)[..., None], self.alternative)[
-            ..., 0
-        ][()]
+        return self._pvalues(np.broadcast_to(self.null, self._usable.shape)[..., None], self.alternative)[..., 0][()]
 
     def plausibility(self, differences: Any) -> FloatArray:
         """The two-sided p-value of each difference. For `hsu` it is the inferential model's plausibility curve."""
@@ -115,7 +113,8 @@ def interval(
         shape = np.broadcast_shapes(first.n.shape, second.n.shape, (null := values.array(null, "null")).shape)
     except ValueError:
         raise InputError(
-            f"x, y and null are batches of shapes {first.n.shape}, {second.n.shape} and {np.shape(null)}, which do not match."
+            f"x, y and null are batches of shapes {first.n.shape}, {second.n.shape} and {np.shape(null)}, "
+            "which do not match."
         ) from None
     if not np.isfinite(null).all():
         raise InputError("null must be a finite number.")
@@ -129,9 +128,7 @@ def interval(
     everywhere = bool(usable.all())
 
     def gather(array: FloatArray) -> FloatArray:
-        return (
-            np.broadcast_to(array, shape).flatten() if everywhere else np.broadcast_to(array, shape)[usable]
-        )
+        return np.broadcast_to(array, shape).flatten() if everywhere else np.broadcast_to(array, shape)[usable]
 
     def scatter(vector: Any) -> Any:
         out = np.full(shape, np.nan)
@@ -173,8 +170,7 @@ def _on_data(
 ) -> RuleOnData | ProcedureOnData:
     designs = Designs(gather(first.n), gather(second.n), future)
     part1, part2 = (
-        gather(group.sd) * np.sqrt(weight)
-        for group, weight in zip((first, second), designs.weights, strict=True)
+        gather(group.sd) * np.sqrt(weight) for group, weight in zip((first, second), designs.weights, strict=True)
     )
     error = np.hypot(part1, part2)
     if not error.all():
@@ -182,19 +178,12 @@ def _on_data(
         raise InputError(f"both samples are constant{where}, so there is no standard error and no interval.")
     if isinstance(rule := method.definition, Rule):
         if rule.auxiliary:
-            raise InputError(
-                f"{method.label} reads the true ratio of variances, so it cannot be applied to data."
-            )
+            raise InputError(f"{method.label} reads the true ratio of variances, so it cannot be applied to data.")
         estimate = gather((first.origin - second.origin) + (first.offset - second.offset))
-        return RuleOnData(
-            rule, Points((part1 / error) ** 2, (part2 / error) ** 2, designs, 0.05), estimate, error
-        )
+        return RuleOnData(rule, Points((part1 / error) ** 2, (part2 / error) ** 2, designs, 0.05), estimate, error)
     if first.raw is None or second.raw is None:
         raise InputError(f"{method.label} needs the samples themselves, not their summary figures.")
     x, y = (np.broadcast_to(raw, usable.shape + raw.shape[-1:])[usable] for raw in (first.raw, second.raw))
     return ProcedureOnData(
-        method.definition,
-        [(a[~np.isnan(a)], b[~np.isnan(b)]) for a, b in zip(x, y, strict=True)],
-        error,
-        seed,
+        method.definition, [(a[~np.isnan(a)], b[~np.isnan(b)]) for a, b in zip(x, y, strict=True)], error, seed
     )

@@ -36,9 +36,7 @@ class RuleOnData:
         nested = self.rule.nested
         if nested is None:
             try:
-                multipliers = np.array(
-                    [self.rule(replace(self.at, alpha=float(alpha))) for alpha in _CHECKED]
-                )
+                multipliers = np.array([self.rule(replace(self.at, alpha=float(alpha))) for alpha in _CHECKED])
             except InputError as error:
                 return f"it cannot be computed at other levels ({error})"
             nested = bool((np.diff(multipliers, axis=0) < 0).all())
@@ -49,9 +47,9 @@ class RuleOnData:
         t = (self.estimate[:, None] - nulls) / self.error[:, None]
         at = self.at[np.arange(len(t)).repeat(t.shape[1])] if t.shape[1] > 1 else self.at
         law = self.rule.function(at)
-        half = (
-            self._invert(at, abs(t).ravel()) if isinstance(law, np.ndarray) else law.tail(abs(t).ravel())
-        ).reshape(t.shape) / 2
+        half = (self._invert(at, abs(t).ravel()) if isinstance(law, np.ndarray) else law.tail(abs(t).ravel())).reshape(
+            t.shape
+        ) / 2
         return np.where(t < 0, half, 1 - half), np.where(t > 0, half, 1 - half)
 
     def _invert(self, at: Points, t: FloatArray) -> FloatArray:
@@ -72,9 +70,7 @@ class RuleOnData:
             args=(index,),
             tolerances={"fatol": 1e-14},
         )
-        beyond = np.select(
-            [found.f_bracket[0] < 0, found.f_bracket[1] > 0], [self.rule.least_alpha, 1.0], np.nan
-        )
+        beyond = np.select([found.f_bracket[0] < 0, found.f_bracket[1] > 0], [self.rule.least_alpha, 1.0], np.nan)
         return np.where(found.success, special.expit(found.x), beyond)
 
 
@@ -122,9 +118,7 @@ class ProcedureOnData:
         return (self._limits(row, alphas) for row in range(len(self.pairs)))
 
     def limits(self, alpha: float) -> tuple[FloatArray, FloatArray]:
-        low, high = (
-            np.array([(one.low[0], one.high[0]) for one in self._each(np.array([alpha]))]).reshape(-1, 2).T
-        )
+        low, high = np.array([(one.low[0], one.high[0]) for one in self._each(np.array([alpha]))]).reshape(-1, 2).T
         return low, high
 
     @cached_property
@@ -159,10 +153,7 @@ class ProcedureOnData:
             never = ~out[..., -1] if never is None else never
             out[..., -1] = True
             first = out.argmax(axis=-1, keepdims=True)
-            low, high = (
-                np.take_along_axis(grid, np.maximum(first - 1, 0), -1),
-                np.take_along_axis(grid, first, -1),
-            )
+            low, high = (np.take_along_axis(grid, np.maximum(first - 1, 0), -1), np.take_along_axis(grid, first, -1))
         found_at = np.exp(high[..., 0])
         # A resampling p-value is a fraction with a small denominator, which this rounding recovers.
         return np.where(never, 1.0, found_at.round(10) if least > 1e-7 else found_at)

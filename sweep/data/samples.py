@@ -56,7 +56,7 @@ def _summarised(data: Summary, name: str) -> Group:
 
 def _observed(data: Any, name: str, axis: int | None, nan_policy: str) -> Group:
     if np.ma.isMaskedArray(data):
-        data, nan_policy = data.astype(float).filled(np.nan), "omit"
+        data, nan_policy = np.ma.filled(data.astype(float), np.nan), "omit"
     raw = np.atleast_1d(values.array(data, name))
     if axis is not None and not -raw.ndim <= axis < raw.ndim and raw.ndim > 1:
         raise InputError(f"{name} has no axis {axis}: its shape is {raw.shape}.")
@@ -75,8 +75,8 @@ def _observed(data: Any, name: str, axis: int | None, nan_policy: str) -> Group:
         for size in np.unique(n[spoilt]):
             same = n[spoilt] == size
             moments[:, spoilt[same]] = row_moments(rows[spoilt[same]][~gaps[same]].reshape(-1, int(size)))
-    origin, offset, sd, n = (array.reshape(raw.shape[:-1]) for array in (*moments, n))
-    return Group(origin, offset, sd, n, raw)
+    origin, offset, sd = moments.reshape(3, *raw.shape[:-1])
+    return Group(np.asarray(origin), np.asarray(offset), np.asarray(sd), n.reshape(raw.shape[:-1]), raw)
 
 
 def _check_sizes(n: FloatArray, name: str) -> None:

@@ -40,10 +40,7 @@ def variance_of_means(
         raise InputError(f"these methods need groups of one size, but the sizes are {listing(sizes)}.")
     k, n = len(read), sizes[0]
     means = np.array([[(group.origin - read[0].origin) + group.offset for group in read]])
-    among, within = (
-        np.sqrt(n) * row_moments(means)[2],
-        np.hypot.reduce([group.sd for group in read]) / np.sqrt(k),
-    )
+    among, within = (np.sqrt(n) * row_moments(means)[2], np.hypot.reduce([group.sd for group in read]) / np.sqrt(k))
     if np.isnan(among + within).any():
         return VarianceInterval(chosen.label, level, np.nan, np.nan, np.nan, k, n)
     if not (unit := np.hypot(among, within).item()):

@@ -22,7 +22,7 @@ def find_breaks(function: Callable[[FloatArray], FloatArray]) -> FloatArray:
     by the quadrature's error bound.
     """
     found: list[float] = []
-    grids = _SCAN[None]
+    grids: FloatArray = _SCAN[None]
     while 0 < len(grids) <= _MOST:
         values = function(grids.ravel())
         with np.errstate(invalid="ignore"):

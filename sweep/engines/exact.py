@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -55,25 +56,21 @@ def integrate(
     todo = np.ones(shape, bool) if todo is None else np.broadcast_to(todo, shape)[order]
     shifts, stretch = _noncentralities(designs, logits, np.asarray(effects, float))
     out = np.full((*shape, 2 + len(effects)), np.nan)
-    for group, all_breaks in _sharing_a_mesh(curves, designs, todo.any(axis=1)):
+    for group, all_breaks in _sharing_a_mesh(curves, designs, np.any(todo, axis=1)):
         wanted = todo[:, :, group]
         rows = np.flatnonzero(wanted.any(axis=(1, 2)))
         breaks = all_breaks[rows]
-        job = _Job(
-            [curves[k] for k in group], designs[rows], logits[rows], breaks, shifts[rows], stretch[rows]
-        )
+        job = _Job([curves[k] for k in group], designs[rows], logits[rows], breaks, shifts[rows], stretch[rows])
         values = np.full((len(rows), shape[1], len(group), out.shape[-1]), np.nan)
         job.refine(np.ascontiguousarray(wanted[rows]), values, depth)
         if values.shape == out.shape:
             out = values
         else:
-            out[np.ix_(rows, np.arange(shape[1]), group)] = values
+            out[np.ix_(rows, np.arange(shape[1]), np.array(group))] = values
     return out[np.argsort(order)]
 
 
-def _sharing_a_mesh(
-    curves: Sequence[Curve], designs: Designs, wanted: BoolArray
-) -> list[tuple[list[int], FloatArray]]:
+def _sharing_a_mesh(curves: Sequence[Curve], designs: Designs, wanted: BoolArray) -> list[tuple[list[int], FloatArray]]:
     """The wanted curves, in groups that have the same breaks."""
     groups: dict[tuple[bool, bytes], tuple[list[int], FloatArray]] = {}
     for k in np.flatnonzero(wanted.any(axis=0)).tolist():
@@ -96,9 +93,7 @@ def _tables(df: FloatArray) -> tuple[FloatArray, IntArray]:
     return np.concatenate(tables), np.column_stack([edges[index], edges[index + 1]])
 
 
-def _noncentralities(
-    designs: Designs, logits: FloatArray, effects: FloatArray
-) -> tuple[FloatArray, FloatArray]:
+def _noncentralities(designs: Designs, logits: FloatArray, effects: FloatArray) -> tuple[FloatArray, FloatArray]:
     """δ over the standard deviation of d, on (design, share, effect); and se over that deviation."""
     if not len(effects):
         return np.empty((*logits.shape, 0)), np.ones(logits.shape)
@@ -145,7 +140,7 @@ class _Job:
             x,
             dx,
             offsets,
-            self._multipliers(x, np.diff(offsets), todo.any(axis=1)),
+            self._multipliers(x, np.diff(offsets), np.any(todo, axis=1)),
             np.array([rule.slack for rule, _ in self.curves]),
             self.shifts,
             self.stretch,
@@ -170,7 +165,7 @@ class _Job:
     def _refine_part(self, todo: BoolArray, out: FloatArray, depth: int, axis: int, kept: np.ndarray) -> None:
         if not len(kept):
             return
-        index = (*[slice(None)] * axis, kept)
+        index: Any = (*[slice(None)] * axis, kept)
         cells, rows = index[:2] if axis < 2 else ..., kept if axis == 0 else ...
         curves = [self.curves[k] for k in kept] if axis == 2 else self.curves
         logits, shifts, stretch = (

@@ -31,9 +31,9 @@ class _Hashed(ISeedSequence):
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
         kind = np.dtype(dtype).newbyteorder("<")
-        return np.frombuffer(
-            hashlib.shake_128(repr(self.key).encode()).digest(n_words * kind.itemsize), kind
-        ).astype(dtype)
+        return np.frombuffer(hashlib.shake_128(repr(self.key).encode()).digest(n_words * kind.itemsize), kind).astype(
+            dtype
+        )
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Batch:
 
     def draws(self, purpose: int, distribution: Distribution, n: int, widest: int) -> Iterator[FloatArray]:
         """The batch's samples of size n, as many rows at a time as samples of size `widest` allow."""
-        rng = np.random.Generator(np.random.PCG64(_Hashed(self.seed, *self.sizes, self.index, purpose)))
+        seed: Any = _Hashed(self.seed, *self.sizes, self.index, purpose)
+        rng = np.random.Generator(np.random.PCG64(seed))
         rows = max(1, _MOST_DRAWS // widest)
         for start in range(0, self.size, rows):
             yield distribution.draw(rng, (min(rows, self.size - start), n))
@@ -76,22 +77,15 @@ class Batch:
     @cached_property
     def moments(self) -> FloatArray:
         """row_moments of x, then of y."""
-        return np.concatenate(
-            [np.concatenate([row_moments(x), row_moments(y)]) for x, y in self.samples()], axis=1
-        )
+        return np.concatenate([np.concatenate([row_moments(x), row_moments(y)]) for x, y in self.samples()], axis=1)
 
     @cached_property
     def future_means(self) -> list[FloatArray | float]:
         groups = zip(
-            (_FUTURE_X, _FUTURE_Y),
-            (self.population.first, self.population.second),
-            self.design.future,
-            strict=True,
+            (_FUTURE_X, _FUTURE_Y), (self.population.first, self.population.second), self.design.future, strict=True
         )
         return [
-            0.0
-            if m == np.inf
-            else np.concatenate([x.mean(axis=1) for x in self.draws(purpose, law, int(m), int(m))])
+            0.0 if m == np.inf else np.concatenate([x.mean(axis=1) for x in self.draws(purpose, law, int(m), int(m))])
             for purpose, law, m in groups
         ]
 
@@ -162,11 +156,7 @@ def _procedure_limits(
 
 
 def simulate(
-    definition: Rule | Procedure,
-    batch: Batch,
-    ratios: FloatArray,
-    alphas: FloatArray,
-    effects: Sequence[float],
+    definition: Rule | Procedure, batch: Batch, ratios: FloatArray, alphas: FloatArray, effects: Sequence[float]
 ) -> FloatArray:
     """One method's tallies on (ratio, level)."""
     if isinstance(definition, Rule) and len(ratios) > _RATIOS:
@@ -178,9 +168,7 @@ def simulate(
         intervals, (first, second) = _rule_limits(definition, batch, scales, alphas), batch.future_means
     else:
         intervals = iter(_procedure_limits(definition, batch, scales, alphas))
-        first, second = (
-            centre(law, definition.trim) for law in (batch.population.first, batch.population.second)
-        )
+        first, second = (centre(law, definition.trim) for law in (batch.population.first, batch.population.second))
     shifts_with_data = isinstance(definition, Rule) or definition.regular
     out = np.empty((len(ratios), len(alphas), tally.REJECTIONS + len(effects)))
     for level, limits in enumerate(intervals):

@@ -42,12 +42,7 @@ class Simulation:
 
 @reduction
 def _count(
-    low: FloatArray,
-    high: FloatArray,
-    degenerate: BoolArray,
-    target: FloatArray,
-    unit: FloatArray,
-    out: FloatArray,
+    low: FloatArray, high: FloatArray, degenerate: BoolArray, target: FloatArray, unit: FloatArray, out: FloatArray
 ) -> FloatArray:
     lengths = np.empty(low.shape)
     for r in range(len(low)):
@@ -62,12 +57,7 @@ def _count(
             undefined += not defined
             failures += (length == np.inf) | degenerate[r, i]
             lengths[r, i], total, squares = length, total + length, squares + length * length
-        out[r, COUNT], out[r, FAILURES], out[r, LENGTH], out[r, SQUARES] = (
-            low.shape[1],
-            failures,
-            total,
-            squares,
-        )
+        out[r, COUNT], out[r, FAILURES], out[r, LENGTH], out[r, SQUARES] = (low.shape[1], failures, total, squares)
         out[r, LOWER], out[r, UPPER] = lower + undefined / 2, upper + undefined / 2
     return lengths
 
@@ -83,21 +73,16 @@ def count(limits: Limits, target: FloatArray, unit: FloatArray) -> FloatArray:
     low, high = limits.low, limits.high
     if target.shape[1] > 1:  # Each replicate has its own.
         low, high, target = low - target, high - target, np.zeros((shape[0], 1))
-    degenerate = (
-        limits.degenerate if np.shape(limits.degenerate) == shape else np.full(shape, limits.degenerate)
-    )
-    lengths = _count(*map(np.ascontiguousarray, (low, high, degenerate, target[:, 0])), unit, out)  # type: ignore[call-arg]
+    degenerate = limits.degenerate if np.shape(limits.degenerate) == shape else np.full(shape, limits.degenerate)
+    low, high = np.ascontiguousarray(low), np.ascontiguousarray(high)
+    lengths = _count(low, high, np.ascontiguousarray(degenerate), target.ravel(), unit, out)
     middle = shape[1] // 2
     lengths.partition(middle, axis=1)
-    median = (
-        lengths[:, middle] if shape[1] % 2 else (lengths[:, middle] + lengths[:, :middle].max(axis=1)) / 2
-    )
+    median = lengths[:, middle] if shape[1] % 2 else (lengths[:, middle] + lengths[:, :middle].max(axis=1)) / 2
     out[:, LOG_MEDIAN] = shape[1] * np.log(np.maximum(median, 1e-300))
     return out
 
 
 def rejections(limits: Limits, null: float) -> FloatArray:
     """How many of the intervals on (ratio, replicate) exclude `null`. An undefined one does not."""
-    return np.count_nonzero(
-        ((limits.low > null) | (limits.high < null)) & (limits.low <= limits.high), axis=-1
-    )
+    return np.count_nonzero(((limits.low > null) | (limits.high < null)) & (limits.low <= limits.high), axis=-1)

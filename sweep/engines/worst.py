@@ -79,10 +79,7 @@ def _climb(
         value = function(rows[live], trial[:, None], np.ones((len(live), 1), bool))[:, 0]
         better = ~(value <= y[1, live])
         side = np.where((step > 0) == better, 0, 2)
-        x[side, live], y[side, live] = (
-            np.where(better, x[1, live], trial),
-            np.where(better, y[1, live], value),
-        )
+        x[side, live], y[side, live] = (np.where(better, x[1, live], trial), np.where(better, y[1, live], value))
         x[1, live], y[1, live] = np.where(better, trial, x[1, live]), np.where(better, value, y[1, live])
     return x[1], y[1]
 
@@ -118,9 +115,7 @@ def scan_within(rules: Sequence[Rule], designs: Designs, alpha: float, within: R
     return points.clip(ends[:, :1], ends[:, 1:])
 
 
-def worst_tail(
-    rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO
-) -> tuple[FloatArray, ...]:
+def worst_tail(rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO) -> tuple[FloatArray, ...]:
     """Each design's largest tail over a range of ratios, ends included, with the ratio and the length there."""
     points = scan_within([rule], designs, alpha, within)
     least_favourable = np.where(designs.n1 <= designs.n2, points[:, -1], points[:, 0])

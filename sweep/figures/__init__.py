@@ -24,8 +24,7 @@ def suitable(ds: xr.Dataset) -> list[str]:
     """The kinds that this dataset has something to show in."""
     plane = ds.sizes["n1"] * ds.sizes["n2"]
     conditions = {
-        "map": min(ds.sizes["n1"], ds.sizes["n2"]) > 2
-        and 2 * len(study(ds).spec.get("designs", range(plane))) > plane,
+        "map": min(ds.sizes["n1"], ds.sizes["n2"]) > 2 and 2 * len(study(ds).spec.get("designs", range(plane))) > plane,
         "power": "power" in ds,
         "tails": "tail_lower" in ds,
     }

@@ -52,21 +52,21 @@ def label(ax: Axes, x: str | None = None, y: str | None = None, title: str | Non
     """Text goes in as it is: a label's $ does not start a formula."""
     if x:
         ax.set_xlabel(x, fontsize=9, parse_math=False)
-    if y and ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+    if y and (place := ax.get_subplotspec()) and place.is_first_col():
         ax.set_ylabel(y, fontsize=9, parse_math=False)
     if title:
         ax.set_title(title, fontsize=9.5, parse_math=False)
 
 
-def line_style(style: Style) -> dict[str, Any]:
-    return {"color": style.colour, "linestyle": (0, style.dashes) if style.dashes else "-", "linewidth": 1.4}
+def line_style(style: Style, width: float = 1.4) -> dict[str, Any]:
+    return {"color": style.colour, "linestyle": (0, style.dashes) if style.dashes else "-", "linewidth": width}
 
 
-def marker_style(style: Style) -> dict[str, Any]:
+def marker_style(style: Style, size: float = 4.5) -> dict[str, Any]:
     return {
         "color": style.colour,
         "marker": style.marker,
-        "markersize": 4.5,
+        "markersize": size,
         "markerfacecolor": "none",
         "linestyle": "none",
     }

@@ -30,12 +30,7 @@ def plausibility(intervals: Sequence["Interval"], axis_label: str = "difference 
         if interval.objection:
             notes.append(f"{interval.method} has no curve")
             continue
-        ax.plot(
-            values,
-            interval.plausibility(values),
-            label=interval.method,
-            **canvas.line_style(own[interval.method]),
-        )
+        ax.plot(values, interval.plausibility(values), label=interval.method, **canvas.line_style(own[interval.method]))
         legend[interval.method] = canvas.handle(own[interval.method])
     ax.axhline(1 - first.level, color="#555555", linewidth=0.7)
     ax.set(xlim=values[[0, -1]], ylim=(0, 1.02))

@@ -31,15 +31,9 @@ class Panel:
         self.missing = int((ds["coverage"].isnull() & (ds.get("status", 1) != EXCLUDED)).sum())
         # Another spec's ratios would only break the lines.
         self.ds = (
-            ds.isel(ratio=(ds["status"] != EXCLUDED).any(set(ds["status"].dims) - {"ratio"}))
-            if "status" in ds
-            else ds
+            ds.isel(ratio=(ds["status"] != EXCLUDED).any(set(ds["status"].dims) - {"ratio"})) if "status" in ds else ds
         )
-        self.level, self.ratios, self.styles = (
-            self.ds["level"].item(),
-            self.ds["ratio"].to_numpy(),
-            styles(ds),
-        )
+        self.level, self.ratios, self.styles = (self.ds["level"].item(), self.ds["ratio"].to_numpy(), styles(ds))
         self.title = f"n₁ = {n1:,}, n₂ = {n2:,}"
 
     @cached_property
@@ -58,15 +52,13 @@ class Panel:
     def runs_off(self) -> bool:
         """Whether some finite lengths, but not most, are too long to draw beside the reference."""
         finite = self.relative[np.isfinite(self.relative)]
-        return len(finite) > 0 and np.median(finite) < _LONGEST < 0.8 * finite.max()
+        return len(finite) > 0 and bool(np.median(finite) < _LONGEST < 0.8 * finite.max())
 
     @property
     def length_limits(self) -> tuple[float, float]:
-        return np.nanmin(self.relative) - 0.05, _LONGEST
+        return float(np.nanmin(self.relative)) - 0.05, _LONGEST
 
-    def series(
-        self, name: str, scale: Any = 1.0, **labels: Any
-    ) -> Iterator[tuple[FloatArray, FloatArray, Style, str]]:
+    def series(self, name: str, scale: Any = 1.0, **labels: Any) -> Iterator[tuple[FloatArray, FloatArray, Style, str]]:
         """Each method's values and standard errors, over `scale`, with its style and label."""
         ds = self.ds.sel(labels)
         values = ds[name] / scale
@@ -81,12 +73,7 @@ class Panel:
 
 
 def by_design(
-    ds: xr.Dataset,
-    draw: Callable[..., None],
-    *notes: str,
-    stacked: int = 1,
-    height: float = 2.5,
-    lengths: bool = False,
+    ds: xr.Dataset, draw: Callable[..., None], *notes: str, stacked: int = 1, height: float = 2.5, lengths: bool = False
 ) -> Figure:
     """Calls `draw(panel, *axes)` for each chosen design."""
     chosen = choose(ds)
@@ -98,23 +85,16 @@ def by_design(
     missing = sum(panel.missing for panel in panels)
     remarks = {
         f"{len(panels)} of {chosen.available:,} designs": chosen.available > len(panels),
-        "bands and bars are ±2 standard errors": any(
-            bool(np.any(p.ds.get("coverage_se", 0) > 0)) for p in panels
-        ),
+        "bands and bars are ±2 standard errors": any(bool(np.any(p.ds.get("coverage_se", 0) > 0)) for p in panels),
         f"lengths above {_LONGEST:g} may run off the scale": lengths and any(p.runs_off for p in panels),
-        "infinite mean lengths are not drawn": lengths
-        and any(bool(np.isinf(p.ds["length"]).any()) for p in panels),
+        "infinite mean lengths are not drawn": lengths and any(bool(np.isinf(p.ds["length"]).any()) for p in panels),
         "the reference length is that on normal data": lengths
         and "population" in ds.coords
         and "population" not in panels[0].reference.dims,
         f"{missing:,} pending or failed cells are left blank": missing,
     }
-    legend = {
-        method: canvas.handle(panels[0].styles[method]) for method in chosen.ds["method"].to_numpy().tolist()
-    }
-    return canvas.finish(
-        figure, legend, [*chosen.notes, *notes, *(text for text, holds in remarks.items() if holds)]
-    )
+    legend = {method: canvas.handle(panels[0].styles[method]) for method in chosen.ds["method"].to_numpy().tolist()}
+    return canvas.finish(figure, legend, [*chosen.notes, *notes, *(text for text, holds in remarks.items() if holds)])
 
 
 def _coverage(panel: Panel, ax: Axes) -> None:
@@ -168,15 +148,7 @@ def domination(ds: xr.Dataset) -> Figure:
         ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
         for end in panel.problem.least_favourable(panel.n1, panel.n2):
             x = float(end > 0)
-            ax.plot(
-                [x],
-                [1 - panel.level],
-                marker="*",
-                markersize=10,
-                color="black",
-                markerfacecolor="white",
-                zorder=5,
-            )
+            ax.plot([x], [1 - panel.level], marker="*", markersize=10, color="black", markerfacecolor="white", zorder=5)
             ax.text(
                 x,
                 0.02,
@@ -197,9 +169,7 @@ def domination(ds: xr.Dataset) -> Figure:
 def power(ds: xr.Dataset) -> Figure:
     """Power against whichever of ratio and effect has more values, at the middle of the other."""
     if "power" not in ds:
-        raise InputError(
-            "there is no power here. Add a line like `effect: [0.5]` to the spec, and run it again."
-        )
+        raise InputError("there is no power here. Add a line like `effect: [0.5]` to the spec, and run it again.")
     ratios, effects = (np.sort(ds[axis].to_numpy().ravel()) for axis in ("ratio", "effect"))
     by_effect = len(effects) > len(ratios)
     ratio, effect = ratios[nearest_one(ratios)], effects[len(effects) // 2]

@@ -1,10 +1,13 @@
 """Figures that sum curves up: the frontier, the map of designs, and the two tails."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -31,9 +34,7 @@ def frontier(ds: xr.Dataset) -> Figure:
                 continue
             finite, x = relative[np.isfinite(relative)], relative[nearest_one(panel.ratios)]
             ax.plot([finite.min(), finite.max()], [y, y], **canvas.line_style(style), alpha=0.75)
-            ax.plot(
-                [x], [y], label=name, **canvas.marker_style(style) | {"markersize": 7, "markeredgewidth": 1.4}
-            )
+            ax.plot([x], [y], label=name, **canvas.marker_style(style, 7), markeredgewidth=1.4)
             ax.vlines(x, y - 2 * se, y + 2 * se, color=style.colour, alpha=0.4, linewidth=2)
         if panel.runs_off:
             ax.set_xlim(*panel.length_limits)
@@ -41,22 +42,15 @@ def frontier(ds: xr.Dataset) -> Figure:
         canvas.label(ax, f"length relative to {panel.problem.reference}", "lowest coverage")
 
     return by_design(
-        ds,
-        draw,
-        "a line spans the lengths at all ratios, and its mark is at the ratio nearest 1",
-        lengths=True,
+        ds, draw, "a line spans the lengths at all ratios, and its mark is at the ratio nearest 1", lengths=True
     )
 
 
-def _plane(ax: Axes, ds: xr.Dataset, values: np.ndarray, **options: object) -> object:
+def _plane(ax: Axes, ds: xr.Dataset, values: np.ndarray, **options: Any) -> AxesImage:
     """Designs are evenly spaced, whatever their sizes."""
     image = ax.imshow(
-        values.reshape(ds.sizes["n1"], -1).T,
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-        **options,
-    )  # type: ignore[arg-type]
+        values.reshape(ds.sizes["n1"], -1).T, origin="lower", aspect="auto", interpolation="nearest", **options
+    )
     for axis, sizes in ((ax.xaxis, ds["n1"].to_numpy()), (ax.yaxis, ds["n2"].to_numpy())):
         axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axis.set_major_formatter(
@@ -81,11 +75,9 @@ def _coverage_map(chosen: Slice) -> Figure:
     figure, columns = canvas.panels(ds.sizes["method"], height=2.7)
     colours = ListedColormap(COVERAGE_COLOURS).with_extremes(bad=_BLANK)
     for (ax,), method, values in zip(columns, ds["method"].to_numpy().tolist(), coverage, strict=True):
-        image = _plane(
-            ax, ds, values, cmap=colours, norm=BoundaryNorm(edges, len(COVERAGE_COLOURS), extend="both")
-        )
+        image = _plane(ax, ds, values, cmap=colours, norm=BoundaryNorm(edges, len(COVERAGE_COLOURS), extend="both"))
         canvas.label(ax, title=method)
-    bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)  # type: ignore[arg-type]
+    bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)
     bar.set_label("lowest coverage", size=9)
     bar.ax.tick_params(labelsize=canvas.SMALL)
     bar.set_ticks(edges.tolist(), labels=[f"{edge:.8g}" for edge in edges])
@@ -114,24 +106,12 @@ def _dominance_map(chosen: Slice) -> Figure:
     winner = np.where(blank, np.nan, np.where(clear, wins.argmax(axis=0), len(methods)))
     colours = [*(styles(ds)[method].colour for method in methods), _TIE]
     figure, [[ax]] = canvas.panels(1, height=3.2)
-    _plane(
-        ax,
-        ds,
-        winner,
-        cmap=ListedColormap(colours).with_extremes(bad=_BLANK),
-        vmin=-0.5,
-        vmax=len(methods) + 0.5,
-    )
+    _plane(ax, ds, winner, cmap=ListedColormap(colours).with_extremes(bad=_BLANK), vmin=-0.5, vmax=len(methods) + 0.5)
     names = [*methods, "no single method"]
     legend = {
-        names[i]: Patch(facecolor=colours[i], edgecolor="#999999")
-        for i in range(len(names))
-        if (winner == i).any()
+        names[i]: Patch(facecolor=colours[i], edgecolor="#999999") for i in range(len(names)) if (winner == i).any()
     }
-    notes = [
-        "the valid method that dominates the most others, on the grid's ratios",
-        *_blanks(blank.any(), 0),
-    ]
+    notes = ["the valid method that dominates the most others, on the grid's ratios", *_blanks(blank.any(), 0)]
     return canvas.finish(figure, legend, chosen.notes + notes)
 
 
@@ -155,23 +135,15 @@ def tails(ds: xr.Dataset) -> Figure:
                 2 * np.sqrt(side * (1 - side) / np.where(counts[m, :, p] > 0, counts[m, :, p], np.inf))
                 for side in (x, y)
             ]
-            ax.errorbar(
-                x, y, errors[1], errors[0], fmt="none", ecolor=own[method].colour, alpha=0.25, elinewidth=1
-            )
+            ax.errorbar(x, y, errors[1], errors[0], fmt="none", ecolor=own[method].colour, alpha=0.25, elinewidth=1)
             ax.plot(
                 x,
                 y,
                 label=method,
-                **canvas.marker_style(own[method]) | canvas.line_style(own[method]) | {"linewidth": 0.8},
+                **canvas.marker_style(own[method]) | canvas.line_style(own[method], 0.8),
             )
         top = 1.08 * max(2 * half, *(np.fmax.reduce(side[..., p], None, initial=0) for side in sides))
-        ax.fill(
-            [0, 2 * half, top, top, 0],
-            [2 * half, 0, 0, top, top],
-            color=canvas.SHADE,
-            alpha=0.07,
-            linewidth=0,
-        )
+        ax.fill([0, 2 * half, top, top, 0], [2 * half, 0, 0, top, top], color=canvas.SHADE, alpha=0.07, linewidth=0)
         ax.plot([half], [half], marker="+", markersize=14, color="black", zorder=5)
         ax.set(xlim=(0, top), ylim=(0, top))
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))

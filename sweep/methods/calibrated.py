@@ -7,8 +7,9 @@ Banerjee's, and they are analytic, which keeps the quadrature fast. Length is li
 is convex, so the problem has one optimum.
 """
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy import special
@@ -18,6 +19,7 @@ from sweep.definitions import Designs, Points, Rule
 from sweep.engines import exact, worst
 from sweep.methods.classical import banerjee
 from sweep.numerics import logf
+from sweep.numerics.jit import kernel
 from sweep.numerics.student import t_quantile, tail_and_density, tail_table
 
 DETAIL = 3
@@ -36,24 +38,38 @@ class _Family:
     alpha: float
     span: Span
 
-    @property
-    def edges(self) -> FloatArray:
+    @cached_property
+    def _edges(self) -> tuple[FloatArray, FloatArray]:
+        """Where the boxes meet, and the standard deviation of the smoothing there."""
         middle, half = (self.span[0] + self.span[1]) / 2, (self.span[1] - self.span[0]) / 2
-        return middle + max(1.0, half / 3) * 3 * np.sinh(np.linspace(-1.9, 1.9, _BOXES + 1))
+        edges = middle + max(3.0, half) * np.sinh(np.linspace(-1.9, 1.9, _BOXES + 1))
+        return edges, 0.6 * np.gradient(edges)
 
     def parts(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Banerjee's multiplier at the logits x, and in a row for each box, how far it can lower that."""
-        edges = self.edges
+        """Banerjee's multiplier at the logits x, and on (logit, box) how far each box can lower it."""
         cap = banerjee(Points.at_logits(x, self.design.repeat(len(x)), self.alpha))
-        floor = t_quantile(self.design.nu1 + self.design.nu2, self.alpha)
-        steps = special.ndtr((x - edges[:, None]) / (0.6 * np.gradient(edges)[:, None]))
-        return cap, (steps[:-1] - steps[1:]) * (cap - floor)
+        return cap, _boxes(x, *self._edges, cap - t_quantile(self.design.nu1 + self.design.nu2, self.alpha))
 
     def multiplier(self, gamma: FloatArray, x: FloatArray) -> FloatArray:
         cap, cuts = self.parts(x)
-        for weight, cut in zip(gamma, cuts, strict=True):  # In a fixed order, whatever the length of x.
-            cap -= weight * cut
-        return cap
+        return cap - (cuts * gamma).sum(axis=1)
+
+    def at_points(self, gamma: FloatArray, at: Points) -> FloatArray:
+        return self.multiplier(gamma, at.logit)
+
+
+@kernel
+def _boxes(x: FloatArray, edges: FloatArray, widths: FloatArray, heights: FloatArray) -> FloatArray:
+    out = np.empty((len(x), len(edges) - 1))
+    for i in range(len(x)):
+        before = 0.0
+        for k in range(len(edges)):
+            z = (edges[k] - x[i]) / (widths[k] * math.sqrt(2))
+            step = math.erfc(z) / 2 if abs(z) < 6 else 1.0 * (z < 0)
+            if k:
+                out[i, k - 1] = (before - step) * heights[i]
+            before = step
+    return out
 
 
 class _Programme:
@@ -80,7 +96,7 @@ class _Programme:
         for i, logit in enumerate(logits):
             x = ticks[i] * self.step
             logf.weigh(design.nu1[0], design.nu2[0], logit, logit, x, np.ones(len(x)), weight[i], root[i])
-        return weight / weight.sum(axis=1, keepdims=True), root, cap[index], cuts.T[index]
+        return weight / weight.sum(axis=1, keepdims=True), root, cap[index], cuts[index]
 
     def _gain(self) -> FloatArray:
         """What each box takes off the mean length relative to a constant multiplier's, scaled to sum to 1."""
@@ -95,9 +111,7 @@ class _Programme:
         """Adds the constraints at these true shares, each in units of Banerjee's spare coverage there."""
         family, logits = self.family, np.sort(logits)
         weight, root, cap, cuts = self._nodes(logits)
-        tail = exact.integrate([(Rule(banerjee), family.alpha)], family.design, logits[None], depth=1)[
-            0, :, 0, 0
-        ]
+        tail = exact.integrate([(Rule(banerjee), family.alpha)], family.design, logits[None], depth=1)[0, :, 0, 0]
         weight /= (np.maximum(family.alpha - tail, 0) + _tolerance(family.alpha) / 4)[:, None]
         base = tail_and_density(self.table, cap * root)[0]
         self.rows.append((weight, cap * root, cuts * root[..., None], base))
@@ -148,12 +162,12 @@ def _calibrate(n1: int, n2: int, alpha: float, span: Span) -> tuple[_Family, Flo
     programme = _Programme(family)
     middle = (span[0] + span[1]) / 2
     programme.constrain(middle + max(3.0, (span[1] - span[0]) / 2) * np.sinh(np.linspace(-3.1, 3.1, 71)))
-    gamma = np.zeros(_BOXES)
+    gamma: FloatArray = np.zeros(_BOXES)
     for _ in range(25):
         gamma = programme.solve(gamma)
         if n1 == n2 and middle == 0:
             gamma = (gamma + gamma[::-1]) / 2
-        rule = Rule(lambda at, gamma=gamma: family.multiplier(gamma, at.logit), detail=DETAIL)  # type: ignore[misc]
+        rule = Rule(partial(family.at_points, gamma), detail=DETAIL)
         points = worst.scan_points(rule, family.design, alpha)
         _, logits, tails = worst.peaks(worst.tails(rule, family.design, alpha), points, alpha)
         if np.all(tails <= alpha + _tolerance(alpha)):
@@ -169,9 +183,7 @@ def calibrated(at: Points, *, weight: tuple[float, float] | None) -> FloatArray:
     """`weight` is a range of ratios, taken as uniform in the log. None is logit ξ uniform on [−3, 3]."""
     out, logit = np.empty(len(at.share)), at.logit
     for run, n1, n2, alpha in at.runs():
-        low, high = (
-            (-3.0, 3.0) if weight is None else at.designs[run][:1].logits(np.array(weight))[0].round(10)
-        )
+        low, high = (-3.0, 3.0) if weight is None else at.designs[run][:1].logits(np.array(weight))[0].round(10)
         if (n1, low + high) <= (n2, -low - high):
             family, gamma = _calibrate(n1, n2, alpha, (low, high))
             out[run] = family.multiplier(gamma, logit[run])

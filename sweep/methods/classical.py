@@ -92,7 +92,8 @@ def _is_between(at: Points, breaks: Callable[[Designs], FloatArray]) -> BoolArra
 def pretest(at: Points, *, alpha: float) -> Student:
     """`pooled` if the equal-tailed F test at `alpha` keeps σ1 = σ2, and `welch` if not."""
     keeps, equal = _is_between(at, lambda designs: pretest_breaks(designs, 0.0, alpha=alpha)), pooled(at)
-    return Student(np.where(keeps, equal.df, welch(at).df), np.where(keeps, equal.scale, 1.0))  # type: ignore[arg-type]
+    assert equal.scale is not None
+    return Student(np.where(keeps, equal.df, welch(at).df), np.where(keeps, equal.scale, 1.0))
 
 
 def bayes(at: Points, *, prior_power: float) -> TwoStudents:

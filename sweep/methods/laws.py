@@ -37,14 +37,10 @@ class TwoStudents:
 
     def quantile(self, alpha: float | FloatArray) -> FloatArray:
         first, second = (
-            t_quantile(k, alpha)
-            if (k >= 1).all()
-            else t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k)
+            t_quantile(k, alpha) if (k >= 1).all() else t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k)
             for k in (self.k1, self.k2)
         )
-        guess = np.sqrt(
-            self.a / self.k1 * first.clip(max=1e150) ** 2 + self.c / self.k2 * second.clip(max=1e150) ** 2
-        )
+        guess = np.sqrt(self.a / self.k1 * first.clip(max=1e150) ** 2 + self.c / self.k2 * second.clip(max=1e150) ** 2)
         return self._evaluate(guess, alpha)[0]
 
     def tail(self, t: FloatArray) -> FloatArray:

@@ -83,9 +83,7 @@ def _branch(shape: Shape, share: float, rest: float, low: float, high: float) ->
 
 
 @kernel
-def _multipliers(
-    share: FloatArray, rest: FloatArray, n1: FloatArray, n2: FloatArray, z: FloatArray
-) -> FloatArray:
+def _multipliers(share: FloatArray, rest: FloatArray, n1: FloatArray, n2: FloatArray, z: FloatArray) -> FloatArray:
     out = np.empty(len(share))
     known, first, second = (0.0, 0.0, 0.0), np.inf, np.inf
     for i in range(len(share)):

@@ -131,9 +131,7 @@ def permutation(samples: Samples, *, resamples: int) -> Limits:
 
     def limits(part: _Slice) -> Limits:
         # Drawing the smaller group is cheaper. Negating both keeps the sign of d.
-        x, y, scales = (
-            (part.x, part.y, part.scales) if n1 <= n2 else (-part.y, -part.x, part.scales[:, ::-1].copy())
-        )
+        x, y, scales = (part.x, part.y, part.scales) if n1 <= n2 else (-part.y, -part.x, part.scales[:, ::-1].copy())
         ranks = part.ranks(samples.alphas, len(splits))
         ends = resample.permutation_ends(x, y, scales, ranks, part.seeds[:, 0].copy(), splits)
         return part.studentised(ends, part.error == 0)
@@ -169,8 +167,6 @@ def yuen(samples: Samples, *, trim: float) -> Limits:
     with np.errstate(invalid="ignore"):
         share = np.nan_to_num((a * error1 / error).ravel() ** 2)
     law = welch(Points(share, 1 - share, Designs.one(kept1, kept2).repeat(len(share)), 0.0))
-    half = np.stack(
-        [law.quantile(float(alpha)).reshape(error.shape) * error for alpha in samples.alphas], axis=1
-    )
+    half = np.stack([law.quantile(float(alpha)).reshape(error.shape) * error for alpha in samples.alphas], axis=1)
     estimate = (a * mean1 - c * mean2)[:, None]
     return Limits(estimate - half, estimate + half, (error == 0)[:, None])

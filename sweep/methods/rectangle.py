@@ -23,9 +23,7 @@ def _escape(c: float, slope: float) -> Rule:
 def _worst(design: Designs, c: float, slope: float) -> tuple[float, float]:
     """The largest chance of falling outside, and the logit of the true share where it is reached."""
     rule = _escape(c, slope)
-    tail, logit = worst.maximise(
-        worst.tails(rule, design, 0.5, depth=1), worst.scan_points(rule, design, 0.5)
-    )
+    tail, logit = worst.maximise(worst.tails(rule, design, 0.5, depth=1), worst.scan_points(rule, design, 0.5))
     return tail[0], logit[0]
 
 

@@ -26,9 +26,7 @@ def _bayes(prior_power: float) -> Rule:
 
 
 def _pretest(alpha: float) -> Rule:
-    return Rule(
-        partial(classical.pretest, alpha=alpha), partial(classical.pretest_breaks, alpha=alpha), cost=1e-7
-    )
+    return Rule(partial(classical.pretest, alpha=alpha), partial(classical.pretest_breaks, alpha=alpha), cost=1e-7)
 
 
 def _shrink(factor: float, central: float) -> Rule:
@@ -53,9 +51,7 @@ def _resampling(
 
 def _yuen(trim: float) -> Procedure:
     objection = partial(procedures.yuen_objection, trim=trim)
-    return Procedure(
-        partial(procedures.yuen, trim=trim), trim=trim, cost=4e-8, setup=2e-8, objection=objection
-    )
+    return Procedure(partial(procedures.yuen, trim=trim), trim=trim, cost=4e-8, setup=2e-8, objection=objection)
 
 
 def _weight(typed: Any) -> tuple[float, float] | None:
@@ -111,12 +107,7 @@ METHODS = (
         options=_RESAMPLES,
     ),
     Entry("cochran-cox", _rule(classical.cochran_cox), "w·t(ν1) + v·t(ν2)", "Cochran and Cox 1950"),
-    Entry(
-        "welch-aspin",
-        _rule(classical.welch_aspin),
-        "z·(1 + a series in 1/ν1, 1/ν2 to second order)",
-        "Welch 1947",
-    ),
+    Entry("welch-aspin", _rule(classical.welch_aspin), "z·(1 + a series in 1/ν1, 1/ν2 to second order)", "Welch 1947"),
     Entry("wald", _rule(classical.wald), "z", "Gauss's variances with normal limits", aliases=("gauss",)),
     Entry("laplace", _rule(classical.laplace), "z·√(w·ν1/n1 + v·ν2/n2)", "Laplace's large-sample limits"),
     Entry(
@@ -125,12 +116,7 @@ METHODS = (
         "where twice the profile log-likelihood has fallen by z²",
         "the profile likelihood",
     ),
-    Entry(
-        "edgeworth",
-        partial(_bayes, 2.0),
-        "bayes with prior_power 2",
-        "Edgeworth's uniform prior on precision",
-    ),
+    Entry("edgeworth", partial(_bayes, 2.0), "bayes with prior_power 2", "Edgeworth's uniform prior on precision"),
     Entry(
         "ghosh-kim",
         _rule(classical.ghosh_kim, cost=5e-7),
@@ -167,9 +153,7 @@ METHODS = (
         "the least c with P(|d − δ|/f ≤ c, |log F| ≤ slope·c) ≥ level at every ratio",
         "our reading of §4.3 of the validity-first paper",
         "proven",
-        options=(
-            between("slope", 0, np.inf, REQUIRED, "the rectangle's height over its width", closed="high"),
-        ),
+        options=(between("slope", 0, np.inf, REQUIRED, "the rectangle's height over its width", closed="high"),),
     ),
     Entry(
         "bootstrap-percentile",

@@ -73,19 +73,14 @@ def _solve(table: FloatArray, work: FloatArray, starts: IntArray, alpha: float, 
 
 @kernel
 def evaluate(
-    a: FloatArray,
-    c: FloatArray,
-    k1: FloatArray,
-    k2: FloatArray,
-    mixed: bool,
-    q: FloatArray,
-    alpha: FloatArray,
+    a: FloatArray, c: FloatArray, k1: FloatArray, k2: FloatArray, mixed: bool, q: FloatArray, alpha: FloatArray
 ) -> FloatArray:
     """Two rows. Where alpha is NaN: P(|X| > q) and the density at q. Elsewhere, in the first row: the
     quantile with that tail, searched for from q. Neighbours with equal k1 and k2 share their set-up.
     """
     out = np.full((2, len(q)), np.nan)
-    table, rows = np.empty(0), np.empty((3, 0))
+    table: FloatArray = np.empty(0)
+    rows: FloatArray = np.empty((3, 0))
     work, starts = np.empty((6, 0)), np.empty(0, np.int64)
     table_df, made_for = 0.0, (0.0, 0.0, 0.0)
     for i in range(len(q)):

@@ -26,10 +26,7 @@ def tabulate(lower: Quantiles, upper: Quantiles) -> FloatArray | None:
     edges = (_FIRST + (np.arange(_PIECES + 1) << (52 - _BITS))).view(np.float64)
     places = np.append(chebyshev.chebpts1(6), [-0.999, 0.001, 0.999]) / 2
     probabilities = edges[:-1] + (places[:, None] + 0.5) * np.diff(edges)
-    powers, values = (
-        np.vander(places, 6, increasing=True),
-        np.hstack([lower(probabilities), upper(probabilities)]),
-    )
+    powers, values = (np.vander(places, 6, increasing=True), np.hstack([lower(probabilities), upper(probabilities)]))
     if not np.isfinite(values).all():
         return None
     table = np.einsum("kj,jp->pk", np.linalg.inv(powers[:6]), values[:6])

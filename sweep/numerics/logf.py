@@ -32,9 +32,7 @@ def spacing(nu1: Real, nu2: Real, per_variance: float, even: float, lopsided: fl
     """A trapezoid step. 1/step² has a term for the width of the law, one for the integrand's own
     singularities, and one for the law's steep side when the ν differ. Callers fit the three factors.
     """
-    return 1 / np.sqrt(
-        per_variance / (2 / nu1 + 2 / nu2) + even + lopsided * ((nu1 - nu2) / (nu1 + nu2)) ** 2
-    )
+    return 1 / np.sqrt(per_variance / (2 / nu1 + 2 / nu2) + even + lopsided * ((nu1 - nu2) / (nu1 + nu2)) ** 2)
 
 
 @kernel

@@ -74,9 +74,7 @@ def _spans(centres: FloatArray, window: FloatArray) -> FloatArray:
 
 
 @kernel
-def size_bound(
-    centres: FloatArray, window: FloatArray, step: FloatArray, breaks: FloatArray, fine: float
-) -> int:
+def size_bound(centres: FloatArray, window: FloatArray, step: FloatArray, breaks: FloatArray, fine: float) -> int:
     """At least the number of nodes that `build` makes from the same arguments."""
     total = 0.0
     for d in range(len(step)):

@@ -56,10 +56,7 @@ def _far(df: float, shift: float, q: float) -> float:
         for j in range(-16, 14):
             s = 0.6 * j * math.sqrt(2 / df)
             weight = math.exp(df / 2 * (s - math.expm1(s)))
-            total, mass = (
-                total + weight * math.erfc((q * math.exp(s / 2) - shift) / math.sqrt(2)) / 2,
-                mass + weight,
-            )
+            total, mass = (total + weight * math.erfc((q * math.exp(s / 2) - shift) / math.sqrt(2)) / 2, mass + weight)
         return total / mass
     step = 0.7 / math.sqrt(1 + 2 * df / (q * q))
     last = int(8 / step)

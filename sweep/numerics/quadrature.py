@@ -122,9 +122,7 @@ def integrate(
                 if math.isnan(out[d, r, k, 0]):
                     tail, error, mean, spread = means_and_errors(misses, q, weight, real, imaginary)
                     spread += below * q[0] + above * q[size - 1]
-                    if not (
-                        tail_is_good(tail, error + lost, slack[k]) and length_is_good(mean, spread, slack[k])
-                    ):
+                    if not (tail_is_good(tail, error + lost, slack[k]) and length_is_good(mean, spread, slack[k])):
                         continue
                     out[d, r, k, 0], out[d, r, k, 1] = min(tail, 1.0), mean * to_length
                 todo[d, r, k] = False

@@ -156,13 +156,7 @@ def _subset_sums(pool: FloatArray, n1: int, seed: np.uint64, subsets: IntArray, 
             own, value = 1.0 * (member < n1), pool[member]
             count, sum1, squares1 = count + own, sum1 + own * value, squares1 + own * value * value
             sum2, squares2 = sum2 + (1 - own) * value, squares2 + (1 - own) * value * value
-        out[0, kept], out[1, kept], out[2, kept], out[3, kept], out[4, kept] = (
-            count,
-            sum1,
-            squares1,
-            sum2,
-            squares2,
-        )
+        out[0, kept], out[1, kept], out[2, kept], out[3, kept], out[4, kept] = (count, sum1, squares1, sum2, squares2)
         kept += count < n1
     return kept
 

@@ -1,6 +1,7 @@
 """Order statistics at both ends of an array, without sorting it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +12,14 @@ _PROBE = 64
 
 
 @inline
-def _partition(values: FloatArray, low: int, high: int, pivot: float) -> int:
+def _partition(values: FloatArray, low: int, high: int, pivot: float) -> Any:
     """Moves the values below the pivot to the front, with no branch to mispredict."""
     front = np.uint64(low)
     for j in range(np.uint64(low), np.uint64(high)):
         value = values[j]
         values[j], values[front] = values[front], value
         front += np.uint64(value < pivot)
-    return np.int64(front)  # type: ignore[return-value]
+    return np.int64(front)
 
 
 @kernel
@@ -49,9 +50,7 @@ def _probe(values: FloatArray, sign: float, deepest: int, work: FloatArray) -> f
 
 
 @inline
-def _sift(
-    values: FloatArray, low: float, high: float, flags: np.ndarray, work: FloatArray
-) -> tuple[int, int]:
+def _sift(values: FloatArray, low: float, high: float, flags: np.ndarray, work: FloatArray) -> tuple[Any, Any]:
     """Copies the values up to `low` to work[0], and those from `high` on, negated, to work[1]. Returns both counts."""
     for j in range(len(values)):
         flags[j] = (values[j] <= low) | (values[j] >= high)
@@ -63,7 +62,7 @@ def _sift(
         work[0, lows], work[1, highs] = work[2, j], -work[2, j]
         lows += np.uint64(work[2, j] <= low)
         highs += np.uint64(work[2, j] >= high)
-    return np.int64(lows), np.int64(highs)  # type: ignore[return-value]
+    return np.int64(lows), np.int64(highs)
 
 
 @kernel
@@ -74,11 +73,7 @@ def make_room(size: int) -> tuple[FloatArray, np.ndarray, FloatArray]:
 
 @kernel
 def pick(
-    values: FloatArray,
-    ranks: IntArray,
-    skip: int,
-    room: tuple[FloatArray, np.ndarray, FloatArray],
-    out: FloatArray,
+    values: FloatArray, ranks: IntArray, skip: int, room: tuple[FloatArray, np.ndarray, FloatArray], out: FloatArray
 ) -> None:
     """Fills out[end, level] with the values at ranks[end, level] − skip, counted from 1 at the low end (0)
     and the high end (1). Before rank 1 lies infinity.

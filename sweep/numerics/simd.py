@@ -38,9 +38,7 @@ def quintics(_typing: Any, table: Any, starts: Any, outputs: Any, j: Any) -> Any
             pairs = [load(builder.gep(row, [at.type(k)]), _PAIR) for row in rows]
             even, odd = shuffle(pairs[0], pairs[2], [0, 1, 2, 3]), shuffle(pairs[1], pairs[3], [0, 1, 2, 3])
             coefficients += [shuffle(even, odd, [0, 4, 2, 6]), shuffle(even, odd, [1, 5, 3, 7])]
-        targets = [
-            address(outputs[k], builder.extract_value(arguments[2], k), at) for k in range(len(outputs))
-        ]
+        targets = [address(outputs[k], builder.extract_value(arguments[2], k), at) for k in range(len(outputs))]
         place = load(targets[0], _FOUR)
         for k, target in enumerate(targets):  # Each Horner pass leaves one more Taylor coefficient.
             for i in range(4, k - 1, -1):

@@ -5,6 +5,7 @@ Every probability here is two-sided.
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev
@@ -34,11 +35,11 @@ _ECONOMISER = _economiser()
 
 
 @inline
-def _locate(z: float) -> tuple[int, float]:
+def _locate(z: float) -> tuple[Any, float]:
     """The piece that holds z ≥ 1, and z's place in it, from −1/2 to 1/2."""
     bits = np.float64(z).view(np.int64)
     place = np.int64(((bits << _BITS) & _MANTISSA) | _ONE).view(np.float64) - 1.5
-    return np.int64(np.uint64(bits - _ONE) >> np.uint64(52 - _BITS)), place  # type: ignore[return-value]
+    return np.int64(np.uint64(bits - _ONE) >> np.uint64(52 - _BITS)), place
 
 
 @inline

@@ -104,10 +104,7 @@ class Block(ABC):
         """On (method, design, ratio, level). A cell that failed in this run is not tried again."""
         asked = self.asked.cells
         cells = np.array(
-            [
-                asked & ~(page.complete(self.simulation) | page.failed(token)) if page.arrays else asked
-                for page in pages
-            ]
+            [asked & ~(page.complete(self.simulation) | page.failed(token)) if page.arrays else asked for page in pages]
         )
         return cells.reshape(len(pages), -1, *asked.shape[2:])
 

@@ -10,9 +10,7 @@ from sweep.engines.exact import Resolution
 from sweep.plan.blocks import Block, Piece, Result, explain
 from sweep.store.page import Page
 
-_INACCURATE = (
-    "the quadrature could not reach its tolerance: the rule is not finite, or is too rough, at these shares"
-)
+_INACCURATE = "the quadrature could not reach its tolerance: the rule is not finite, or is too rough, at these shares"
 _NODE = 3e-9  # Seconds a node of a cell.
 
 

@@ -86,18 +86,12 @@ class SimulatedBlock(Block):
             for m in np.flatnonzero(cells[:, d].any(axis=(1, 2))).tolist():
                 ratios, levels = cells[m, d].any(axis=1), cells[m, d].any(axis=0)
                 jobs[m] = self.ratios[ratios], 1 - self.levels[levels], cells[m, d][ratios][:, levels]
-                result.values[m, d] = np.empty(
-                    (len(starts), cells[m, d].sum(), REJECTIONS + len(self.effects))
-                )
+                result.values[m, d] = np.empty((len(starts), cells[m, d].sum(), REJECTIONS + len(self.effects)))
             for b, first in enumerate(starts):
-                batch = Batch(
-                    design, self.population, self.simulation.seed, first // BATCH, min(BATCH, stop - first)
-                )
+                batch = Batch(design, self.population, self.simulation.seed, first // BATCH, min(BATCH, stop - first))
                 for m, (ratios, alphas, kept) in list(jobs.items()):
                     try:
-                        tallies = self.problem.simulate(
-                            self.methods[m].definition, batch, ratios, alphas, self.effects
-                        )
+                        tallies = self.problem.simulate(self.methods[m].definition, batch, ratios, alphas, self.effects)
                         result.values[m, d][b] = tallies[kept]
                     except Exception as error:
                         result.faults[m, d] = explain(error)

@@ -54,7 +54,8 @@ class Plan:
     def notes(self) -> list[str]:
         smallest = min(self.spec.request.axes["n1"][0], self.spec.request.axes["n2"][0])
         return [
-            f"{label}: at n = {smallest} its limits can be infinite, and so can its mean length. See length_median and failures."
+            f"{label}: at n = {smallest} its limits can be infinite, and so can its mean length. "
+            "See length_median and failures."
             for label, method in self.spec.methods.items()
             if isinstance(method.definition, Procedure) and smallest <= method.definition.endless_up_to
         ]
@@ -63,23 +64,27 @@ class Plan:
 def _blocks(spec: Spec, grid: Grid) -> Iterator[Block]:
     selection = Selection(grid, spec.request)
     groups: dict[tuple[Any, ...], list[Key]] = {}
-    for key in selection.keys():
+    for key in selection.pages():
         method, simulated = spec.methods[grid.pair(key)[0]], grid.is_simulated(key)
         # A user's method could take its neighbours down with it, and a slow one would hold them up.
         alone = method.foreign or (not simulated and method.definition.setup > 0)
-        groups.setdefault(
-            (key.sheet, key.tile, key.population, simulated, alone and method.label), []
-        ).append(key)
+        groups.setdefault((key.sheet, key.tile, key.population, simulated, alone and method.label), []).append(key)
     for (sheet, _, _, simulated, _), keys in groups.items():
         kind = SimulatedBlock if simulated else ExactBlock if sheet == CELLS else WorstBlock
         asked = selection.mask(keys[0])
         assert asked
+        n1, n2, ratios, levels = (
+            grid.axes[a][part] for a, part in zip(TILED, grid.layout.slices(keys[0]), strict=True)
+        )
         yield kind(
             keys,
             [spec.methods[grid.pair(key)[0]] for key in keys],
             [grid.wanted(key) for key in keys],
             asked,
-            *(grid.axes[axis][part] for axis, part in zip(TILED, grid.layout.slices(keys[0]), strict=True)),
+            n1,
+            n2,
+            ratios,
+            levels,
             grid.manifest.effects if sheet == CELLS else [],
             spec.populations[grid.pair(keys[0])[1]],
             spec.future,
@@ -93,7 +98,9 @@ def make_plan(spec: Spec, grid: Grid, read: Callable[[Key], Page]) -> Plan:
         pages = [read(key) for key in block.keys]
         need = block.need(pages)
         kept = [m for m, page in enumerate(pages) if need.by_method[m] or page.damaged]
-        parts = {name: [getattr(block, name)[m] for m in kept] for name in ("keys", "methods", "wanted")}
+        parts: dict[str, Any] = {
+            name: [getattr(block, name)[m] for m in kept] for name in ("keys", "methods", "wanted")
+        }
         return replace(block, **parts), replace(need, by_method=need.by_method[kept])
 
     work = [(block, need) for block, need in in_threads(survey, list(_blocks(spec, grid))) if block.keys]
@@ -147,25 +154,17 @@ def _count(files: Files, grid: Grid, verify: bool) -> dict[str, Any]:
 
     def count(key: Key) -> tuple[list[int], list[Any]]:
         page = read(key)
-        masks = [
-            (mask, selection.request.simulation)
-            for selection in grid.selections
-            if (mask := selection.mask(key))
-        ]
+        masks = [(mask, selection.request.simulation) for selection in grid.selections if (mask := selection.mask(key))]
         if len(masks) == 1 and not page.arrays and not page.damaged:
             return [masks[0][0].count, masks[0][0].count, 0, 0], []
         wanted = np.any([mask.cells for mask, _ in masks], axis=0)
-        short = (
-            wanted
-            if page.damaged
-            else np.any([mask.cells & ~page.complete(goal) for mask, goal in masks], axis=0)
-        )
+        short = wanted if page.damaged else np.any([mask.cells & ~page.complete(goal) for mask, goal in masks], axis=0)
         failed = short & page.failed()
-        return [*map(np.count_nonzero, (wanted, short & ~failed, failed)), page.damaged], list(
+        return [*(int(np.count_nonzero(cells)) for cells in (wanted, short & ~failed, failed)), page.damaged], list(
             page.failures()
         )
 
-    keys, failures, totals = grid.keys(), Failures(), {True: np.zeros(4, int), False: np.zeros(4, int)}
+    keys, failures, totals = grid.pages(), Failures(), {True: np.zeros(4, int), False: np.zeros(4, int)}
     for key, (numbers, causes) in zip(keys, in_threads(count, keys), strict=True):
         totals[key.sheet == CELLS] += numbers
         for cause in causes:
@@ -175,8 +174,4 @@ def _count(files: Files, grid: Grid, verify: bool) -> dict[str, Any]:
     counts["excluded"] = math.prod(map(len, grid.labels.values())) - cells
     if grid.layout.worst_case:
         counts |= {"worst_cases_pending": worst[1], "worst_cases_failed": worst[2]}
-    return {
-        **counts,
-        **({"damaged": damaged + worst[3]} if verify else {}),
-        "failures": list(failures.kinds.values()),
-    }
+    return {**counts, **({"damaged": damaged + worst[3]} if verify else {}), "failures": list(failures.kinds.values())}

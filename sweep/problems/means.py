@@ -13,11 +13,7 @@ from sweep.problems.record import Problem
 
 
 def _integrate(
-    curves: Sequence[exact.Curve],
-    designs: Designs,
-    ratios: FloatArray,
-    effects: Sequence[float],
-    todo: BoolArray,
+    curves: Sequence[exact.Curve], designs: Designs, ratios: FloatArray, effects: Sequence[float], todo: BoolArray
 ) -> FloatArray:
     return exact.integrate(curves, designs, designs.logits(ratios), effects, todo)
 

@@ -21,9 +21,7 @@ class Problem:
     ratio_label: str
     notation: str  # Explains the methods' formulas.
     # (curves, designs, ratios, effects, todo) to (tail, length, power...) on (design, ratio, curve).
-    integrate: Callable[
-        [Sequence[tuple[Any, float]], Designs, FloatArray, Sequence[float], BoolArray], FloatArray
-    ]
+    integrate: Callable[[Sequence[tuple[Any, float]], Designs, FloatArray, Sequence[float], BoolArray], FloatArray]
     # (definition, designs, alpha) to each design's largest tail, and the ratio and length there.
     worst: Callable[[Any, Designs, float], tuple[FloatArray, ...]]
     # (definition, batch, ratios, alphas, effects) to tallies on (ratio, level).

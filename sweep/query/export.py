@@ -47,7 +47,7 @@ def _tables(ds: xr.Dataset, for_spreadsheet: bool) -> Iterator[pa.Table]:
             escape = for_spreadsheet and dim in ("method", "population")
             columns[dim] = pa.array([_as_text(label) for label in labels] if escape else labels).take(at[dim])
         for name, array in block.data_vars.items():
-            values = array.to_numpy()[tuple(at[dim] for dim in array.dims)]
+            values = array.to_numpy()[tuple(at[str(dim)] for dim in array.dims)]
             columns[str(name)] = (
                 pa.array(STATUS).take(values) if name == "status" else pa.array(values, from_pandas=True)
             )
@@ -67,17 +67,13 @@ def export(ds: xr.Dataset, path: Path) -> int:
 
             labels = [name for name in first.schema.names if name in (*_DIMS, "status")]
             writer = ParquetWriter(
-                draft,
-                first.schema.with_metadata({k: str(v) for k, v in ds.attrs.items()}),
-                use_dictionary=labels,
+                draft, first.schema.with_metadata({k: str(v) for k, v in ds.attrs.items()}), use_dictionary=labels
             )
         else:
             from pyarrow.csv import CSVWriter, WriteOptions
 
             writer = CSVWriter(
-                str(draft),
-                first.schema,
-                write_options=WriteOptions(delimiter="," if kind == ".csv" else "\t"),
+                str(draft), first.schema, write_options=WriteOptions(delimiter="," if kind == ".csv" else "\t")
             )
         with writer:
             for table in itertools.chain([first], tables):

@@ -32,9 +32,7 @@ def share(ds: xr.Dataset) -> xr.DataArray:
 
 def relative_length(ds: xr.Dataset, to: str | None = None) -> xr.DataArray:
     """Each length over that of the method `to`, by default Hsu's."""
-    reference = ds["length"].isel(
-        {"method": find(ds, "method", to or study(ds).problem.reference)}, drop=True
-    )
+    reference = ds["length"].isel({"method": find(ds, "method", to or study(ds).problem.reference)}, drop=True)
     return (ds["length"] / reference).rename("relative_length").drop_attrs()
 
 
@@ -51,9 +49,7 @@ def reference_length(ds: xr.Dataset) -> xr.DataArray:
     definition, order = by_name(about.problem.methods)[about.problem.reference].build(), np.argsort(ratio)
     designs = Designs(n1.repeat(len(n2)) * 1.0, np.tile(n2, len(n1)) * 1.0, about.future)
     todo = np.ones((len(designs), len(ratio), len(level)), bool)
-    lengths = about.problem.integrate(
-        [(definition, 1 - float(x)) for x in level], designs, ratio[order], (), todo
-    )
+    lengths = about.problem.integrate([(definition, 1 - float(x)) for x in level], designs, ratio[order], (), todo)
     lengths = lengths[:, np.argsort(order), :, 1].reshape(len(n1), len(n2), len(ratio), -1)
     return xr.DataArray(lengths, {"n1": n1, "n2": n2, "ratio": ratio, "level": level})
 
@@ -64,17 +60,13 @@ def average(ds: xr.Dataset, weight: Any) -> xr.Dataset:
     A weight is prior knowledge of the ratio, so there is no default. A missing cell makes its average NaN.
     """
     weight = weight(ds["ratio"]) if callable(weight) else weight
-    weights = (
-        weight if isinstance(weight, xr.DataArray) else xr.DataArray(np.atleast_1d(weight), dims="ratio")
-    )
+    weights = weight if isinstance(weight, xr.DataArray) else xr.DataArray(np.atleast_1d(weight), dims="ratio")
     if (
         weights.sizes.get("ratio") != ds.sizes["ratio"]
         or not ((weights >= 0) & np.isfinite(weights)).all()
         or not weights.any()
     ):
-        raise InputError(
-            f"give a finite weight of 0 or more for each of the {ds.sizes['ratio']} ratios, not all 0."
-        )
+        raise InputError(f"give a finite weight of 0 or more for each of the {ds.sizes['ratio']} ratios, not all 0.")
     measures, weights = xr.align(
         ds[[name for name in ("coverage", "tail", "length", "power") if name in ds]], weights, join="exact"
     )

@@ -16,9 +16,7 @@ class RatioAxis:
         low, high = logs.min(), logs.max()
         pad = 0.14 * (high - low) or 1.0
         self.places = np.select(
-            [ratios == 0, ratios == np.inf],
-            [10 ** (low - pad), 10 ** (high + pad)],
-            ratios.clip(1e-200, 1e200),
+            [ratios == 0, ratios == np.inf], [10 ** (low - pad), 10 ** (high + pad)], ratios.clip(1e-200, 1e200)
         )
         self.ticks = {} if self.apart.all() else _ticks(low, high)
         self.gaps = []
@@ -39,9 +37,7 @@ def nearest_one(ratios: FloatArray) -> int:
 def _ticks(low: float, high: float) -> dict[float, str]:
     powers = range(math.ceil(low - 1e-9), math.floor(high + 1e-9) + 1)
     if len(powers) < 3:
-        ends = {low, high} | (
-            {0.0} if low + 0.2 * (high - low) < 0 < high - 0.2 * (high - low) else {(low + high) / 2}
-        )
+        ends = {low, high} | ({0.0} if low + 0.2 * (high - low) < 0 < high - 0.2 * (high - low) else {(low + high) / 2})
         return {10**power: f"{10**power:.3g}" for power in sorted(ends)}
     step = math.ceil(len(powers) / 5)
     return {

@@ -21,22 +21,16 @@ def sel(ds: xr.Dataset, **labels: Any) -> xr.Dataset:
     index: dict[str, Any] = {}
     for dim, wanted in labels.items():
         if dim not in ds.dims:
-            raise NotInDataset(
-                f"there is no dimension {dim} to select on. There are: {listing(list(ds.dims))}."
-            )
+            raise NotInDataset(f"there is no dimension {dim} to select on. There are: {listing(list(ds.dims))}.")
         if isinstance(wanted, slice):
             axis, slack = ds[dim].to_numpy(), 1e-9
             low, high = (
                 edge if end is None else values.number(end, dim)
                 for end, edge in ((wanted.start, -np.inf), (wanted.stop, np.inf))
             )
-            inside = (
-                (axis >= low) & (axis <= high)
-                | np.isclose(axis, low, slack, 0)
-                | np.isclose(axis, high, slack, 0)
-            )
+            inside = (axis >= low) & (axis <= high) | np.isclose(axis, low, slack, 0) | np.isclose(axis, high, slack, 0)
             index[dim] = np.flatnonzero(inside)[:: wanted.step]
-        elif isinstance(wanted, Iterable) and not isinstance(wanted, str) and getattr(wanted, "ndim", 1):
+        elif isinstance(wanted, Iterable) and not isinstance(wanted, str) and getattr(wanted, "shape", None) != ():
             index[dim] = list(dict.fromkeys(find(ds, dim, label) for label in wanted))
         else:
             index[dim] = find(ds, dim, wanted)
@@ -59,11 +53,10 @@ def find(ds: xr.Dataset, dim: str, label: Any) -> int:
     if len(found) == 1:
         return found[0]
     if found:
-        raise NotInDataset(
-            f"{dim} {brief(label)} could be any of {listing(axis[found].tolist())}. Give the label."
-        )
+        raise NotInDataset(f"{dim} {brief(label)} could be any of {listing(axis[found].tolist())}. Give the label.")
     raise NotInDataset(
-        f"there is no {dim} {brief(label)} here. There are: {listing(axis.tolist(), 30 if dim == 'method' else 12)}.{nearest}"
+        f"there is no {dim} {brief(label)} here. There are: "
+        f"{listing(axis.tolist(), 30 if dim == 'method' else 12)}.{nearest}"
     )
 
 

@@ -31,8 +31,7 @@ def in_table_order(ds: xr.Dataset) -> list[str]:
     about = study(ds)
     ranks = {entry.name: rank for rank, entry in enumerate(about.problem.methods)}
     return sorted(
-        ds["method"].to_numpy().tolist(),
-        key=lambda label: ranks[e.name] if (e := about.entry(label)) else len(ranks),
+        ds["method"].to_numpy().tolist(), key=lambda label: ranks[e.name] if (e := about.entry(label)) else len(ranks)
     )
 
 
@@ -77,8 +76,7 @@ def choose(ds: xr.Dataset, *, every_population: bool = False, most_designs: int 
     populations: list[dict[str, list[str]]] = [{}]
     if "population" in ds.dims and not every_population:
         populations = [
-            {"population": [p]}
-            for p in sorted(ds["population"].to_numpy().tolist(), key=lambda p: p != "normal")
+            {"population": [p]} for p in sorted(ds["population"].to_numpy().tolist(), key=lambda p: p != "normal")
         ]
     for labels in ({"level": [level], **population} for level in levels for population in populations):
         if (progress := _progress(part := ds.sel(labels))).any():

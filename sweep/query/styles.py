@@ -76,7 +76,5 @@ def styles(ds: xr.Dataset) -> dict[str, Style]:
         start = zlib.crc32(label.encode()) % len(spare)
         order, colours = spare[start:] + spare[:start], {style.colour for style in chosen.values()}
         free = [style for style in order if style not in chosen.values()]
-        chosen[label] = next(
-            itertools.chain((style for style in free if style.colour not in colours), free, order)
-        )
+        chosen[label] = next(itertools.chain((style for style in free if style.colour not in colours), free, order))
     return chosen

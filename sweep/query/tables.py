@@ -37,17 +37,12 @@ class Overall:
         return next(name for name in ("invalid", "incomplete", "undecided", "valid") if name in self.verdicts)
 
 
-def _planes(
-    ds: xr.Dataset, looks: int | None
-) -> Iterator[tuple[str, float, str | None, dict[str, np.ndarray]]]:
+def _planes(ds: xr.Dataset, looks: int | None) -> Iterator[tuple[str, float, str | None, dict[str, np.ndarray]]]:
     """Summaries on (n1, n2). They are computed one method at a time, to bound the memory."""
     populations = ds["population"].to_numpy().tolist() if "population" in ds.dims else [None]
     for method in in_table_order(ds):
         whole = summary(ds.sel({"method": method}), looks or ds["coverage"].size).compute()
-        arrays = {
-            str(name): array.to_numpy().reshape(*array.shape[:3], -1)
-            for name, array in whole.data_vars.items()
-        }
+        arrays = {str(name): array.to_numpy().reshape(*array.shape[:3], -1) for name, array in whole.data_vars.items()}
         for p, population in enumerate(populations):
             for k, level in enumerate(ds["level"].to_numpy().tolist()):
                 yield method, level, population, {name: array[:, :, k, p] for name, array in arrays.items()}
@@ -60,11 +55,11 @@ def _row(ds: xr.Dataset, plane: dict[str, np.ndarray], i: Any, j: Any) -> dict[s
 
 
 def overall(ds: xr.Dataset) -> list[Overall]:
-    ds, rows = with_dimensions(ds), []
+    ds = with_dimensions(ds)
+    rows: list[Any] = []
     for method, level, population, plane in _planes(ds, None):
         counts = {
-            name: int((plane["verdict"] == name).sum())
-            for name in ("valid", "invalid", "undecided", "incomplete")
+            name: int((plane["verdict"] == name).sum()) for name in ("valid", "invalid", "undecided", "incomplete")
         }
         known = not np.isnan(plane["coverage"]).all()
         lowest = (
@@ -73,9 +68,7 @@ def overall(ds: xr.Dataset) -> list[Overall]:
             else None
         )
         if any(counts.values()):
-            rows.append(
-                Overall(method, level, population, {name: n for name, n in counts.items() if n}, lowest)
-            )
+            rows.append(Overall(method, level, population, {name: n for name, n in counts.items() if n}, lowest))
     return sorted(rows, key=lambda row: (row.population or "", row.level))
 
 
@@ -85,9 +78,7 @@ class _Boundary:
     def __init__(self, ds: xr.Dataset) -> None:
         self.problem, ratios = study(ds).problem, ds["ratio"].to_numpy()
         self.ends = (
-            ds[["length"]]
-            .isel(ratio=sorted({int(ratios.argmin()), int(ratios.argmax())}))
-            .assign_attrs(ds.attrs)
+            ds[["length"]].isel(ratio=sorted({int(ratios.argmin()), int(ratios.argmax())})).assign_attrs(ds.attrs)
         )
         self.known: dict[tuple[int, int], xr.DataArray] = {}
 
@@ -102,9 +93,7 @@ class _Boundary:
             {"method": method, "level": level} | ({"population": population} if population else {})
         )
         value, ratio = cell.item(), cell["ratio"].item()
-        return (
-            "–" if math.isnan(value) else f"{value:.4f}" + (f" at {ratio:.4g}" if 0 < ratio < np.inf else "")
-        )
+        return "–" if math.isnan(value) else f"{value:.4f}" + (f" at {ratio:.4g}" if 0 < ratio < np.inf else "")
 
 
 def _table(
@@ -151,24 +140,21 @@ def _table(
         f"Boundary length is relative to {about.problem.reference}, at {end} of the grid's ratios.",
         "The guarantee is what is known of the method in general, on normal data.",
     ]
-    table = Table(
-        header, lines, notes, numeric=("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length")
-    )
+    table = Table(header, lines, notes, numeric=("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length"))
     return table if "population" in ds.dims else table.without("population")
 
 
-def by_design(
-    ds: xr.Dataset, looks: int | None = None, designs: list[tuple[int, int]] | None = None
-) -> Table:
+def by_design(ds: xr.Dataset, looks: int | None = None, designs: list[tuple[int, int]] | None = None) -> Table:
     """A row for each design, level, population and method."""
-    ds, rows = with_dimensions(ds), []
+    ds = with_dimensions(ds)
+    rows: list[Any] = []
     for method, level, population, plane in _planes(ds, looks):
         for i, j in np.argwhere(plane["verdict"] != "excluded"):
             row = _row(ds, plane, i, j)
             if designs is None or (row["n1"], row["n2"]) in designs:
                 verdict = f"incomplete: {row['missing']:,} missing" if row["missing"] else row["verdict"]
                 rows.append((method, level, population, row, verdict))
-    return _table(ds, sorted(rows, key=lambda r: (r[2] or "", r[1], r[3]["n1"], r[3]["n2"])), [])  # type: ignore[arg-type]
+    return _table(ds, sorted(rows, key=lambda r: (r[2] or "", r[1], r[3]["n1"], r[3]["n2"])), [])
 
 
 def by_method(ds: xr.Dataset, rows: list[Overall] | None = None) -> Table:
@@ -179,15 +165,11 @@ def by_method(ds: xr.Dataset, rows: list[Overall] | None = None) -> Table:
     def verdict(row: Overall) -> str:
         counts = ", ".join(f"{name} in {count:,}" for name, count in row.verdicts.items())
         return (
-            counts
-            if len(row.verdicts) > 1
-            else row.verdict + (f" in all {row.designs:,}" if row.designs > 1 else "")
+            counts if len(row.verdicts) > 1 else row.verdict + (f" in all {row.designs:,}" if row.designs > 1 else "")
         )
 
     note = "Each row is the design where the method's coverage is lowest. Verdicts count designs."
-    return _table(
-        ds, [(row.method, row.level, row.population, row.lowest, verdict(row)) for row in rows], [note]
-    )
+    return _table(ds, [(row.method, row.level, row.population, row.lowest, verdict(row)) for row in rows], [note])
 
 
 def row_count(ds: xr.Dataset) -> int:

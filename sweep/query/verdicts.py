@@ -25,9 +25,7 @@ def _threshold(looks: int) -> float:
     return -special.ndtri(RISK / max(looks, 1))
 
 
-def _judge(
-    coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowest: FloatArray, z: float
-) -> np.ndarray:
+def _judge(coverage: FloatArray, se: FloatArray | None, level: FloatArray, lowest: FloatArray, z: float) -> np.ndarray:
     """Verdicts on curves along the last axis, whose lowest coverage is given."""
     short = lowest < level - rounding(level)
     if se is None:
@@ -35,21 +33,14 @@ def _judge(
     alpha, tail = 1 - level[..., None], 1 - coverage
     with np.errstate(divide="ignore", invalid="ignore"):
         # The binomial deviance, which unlike tail/se stays honest when misses are few.
-        replicates = np.maximum(
-            tail * coverage / se**2, np.where(tail * coverage == 0, math.sqrt(0.5) / se, 0)
-        )
-        sure = (
-            2 * replicates * (special.rel_entr(tail, alpha) + special.rel_entr(coverage, 1 - alpha)) > z * z
-        )
+        replicates = np.maximum(tail * coverage / se**2, np.where(tail * coverage == 0, math.sqrt(0.5) / se, 0))
+        sure = 2 * replicates * (special.rel_entr(tail, alpha) + special.rel_entr(coverage, 1 - alpha)) > z * z
     simulated = (se > 0).any(axis=-1)
-    below, above = (
-        (sure & (tail > alpha)).any(axis=-1),
-        (sure & (tail < alpha)).all(axis=-1, where=~np.isnan(tail)),
-    )
+    below, above = ((sure & (tail > alpha)).any(axis=-1), (sure & (tail < alpha)).all(axis=-1, where=~np.isnan(tail)))
     return np.where(simulated, np.select([below, above], [_NO, _YES], _UNDECIDED), np.where(short, _NO, _YES))
 
 
-def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> np.ndarray:
     given = dict(zip(names, arrays, strict=True))
     coverage, se = given["coverage"], given.get("coverage_se")
     at = coverage.argmin(axis=-1)[..., None]  # Lands on a NaN if there is one.
@@ -69,40 +60,23 @@ def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> tuple[np.
     if "worst_coverage" in given:
         searched = ~np.isnan(given["worst_coverage"])
         found = [given[f"worst_{name}"] for name in ("coverage", "ratio", "length")]
-        lowest, ratio, length, error = np.where(
-            searched, [*found, found[0] * 0], [lowest, ratio, length, error]
-        )
+        lowest, ratio, length, error = np.where(searched, [*found, found[0] * 0], [lowest, ratio, length, error])
         se = None if se is None else np.where(searched[..., None], 0, se)
         missing = missing + (~searched & (error == 0) & ~np.isnan(lowest))  # Its worst case is still to come.
     code = np.select(
-        [missing > 0, np.isnan(lowest)],
-        [_INCOMPLETE, _EXCLUDED],
-        _judge(coverage, se, given["level"], lowest, z),
+        [missing > 0, np.isnan(lowest)], [_INCOMPLETE, _EXCLUDED], _judge(coverage, se, given["level"], lowest, z)
     )
     figures = [np.where(code > _INCOMPLETE, array, np.nan) for array in (lowest, error, ratio, length)]
     return np.stack([*figures, searched, missing, code], axis=-1)
 
 
 def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
-    names = (
-        "coverage",
-        "coverage_se",
-        "length",
-        "status",
-        "worst_coverage",
-        "worst_ratio",
-        "worst_length",
-        *more,
-    )
+    names = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length", *more)
     return {name: ds[name] for name in (*names, "ratio", "level") if name in ds.variables}
 
 
 def _apply(
-    function: Callable[..., np.ndarray],
-    z: float,
-    inputs: dict[str, xr.DataArray],
-    core: list[str],
-    out: dict[str, int],
+    function: Callable[..., np.ndarray], z: float, inputs: dict[str, xr.DataArray], core: list[str], out: dict[str, int]
 ) -> xr.DataArray:
     """Maps a function over the chunks. It gets whole `core` dimensions, and returns the dimensions `out`."""
     arrays = [
@@ -141,17 +115,11 @@ def summary(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     kinds = {"all_ratios": bool, "missing": int}
     names = ["coverage", "coverage_se", "ratio", "length", *kinds, "verdict"]
     packed = _apply(
-        _summarise,
-        _threshold(looks or whole["coverage"].size),
-        _inputs(whole),
-        ["ratio"],
-        {"part": len(names)},
+        _summarise, _threshold(looks or whole["coverage"].size), _inputs(whole), ["ratio"], {"part": len(names)}
     )
     if packed.chunks:  # The pieces are tiny now, and a task for each would cost more than the reading.
         packed = packed.copy(data=packed.data.rechunk("auto", block_size_limit=16_000_000))
-    result = {
-        name: packed.isel(part=k).astype(kinds.get(name, float), copy=False) for k, name in enumerate(names)
-    }
+    result = {name: packed.isel(part=k).astype(kinds.get(name, float), copy=False) for k, name in enumerate(names)}
     return _as_selected(xr.Dataset(result | {"verdict": _named(result["verdict"], VALIDITY)}), ds)
 
 

@@ -21,17 +21,7 @@ from sweep.spec import axes
 from sweep.spec.reader import read_effect
 from sweep.tolerances import SAME_LENGTH, rounding
 
-CANDIDATES = (
-    "hsu",
-    "banerjee",
-    "fiducial",
-    "calibrated",
-    "cochran-cox",
-    "welch",
-    "welch-aspin",
-    "pooled",
-    "pretest",
-)
+CANDIDATES = ("hsu", "banerjee", "fiducial", "calibrated", "cochran-cox", "welch", "welch-aspin", "pooled", "pretest")
 
 
 @dataclass(frozen=True)
@@ -149,9 +139,7 @@ def _sizes(method: Method, setting: _Setting, target: float, guess: int) -> Size
         if _validity(method) in ("proven", "checked") and spread != 1:
             n1 = _first(lambda n: power(n, total - n) >= power(n + 1, total - n - 1), n1, 2, total - 2)
         return (
-            max((n1, total - n1), (total - n1, n1), key=lambda pair: power(*pair))
-            if spread == 1
-            else (n1, total - n1)
+            max((n1, total - n1), (total - n1, n1), key=lambda pair: power(*pair)) if spread == 1 else (n1, total - n1)
         )
 
     n1, n2 = split(_first(lambda total: power(*split(total)) >= target, guess, 4, 2 * axes.MOST_SIZE))
@@ -164,9 +152,7 @@ def _large_sample_total(setting: _Setting, target: float) -> int:
     shift = (special.ndtri(target) - special.ndtri((1 - setting.level) / 2)) / (setting.effect or 0)
     total = 2 * (1 + math.sqrt(ratio)) ** 2 / (1 + ratio) * shift**2
     if total > axes.MOST_SIZE:
-        raise InputError(
-            f"that power takes about {total:.2g} observations, past the limit of {axes.MOST_SIZE:,}."
-        )
+        raise InputError(f"that power takes about {total:.2g} observations, past the limit of {axes.MOST_SIZE:,}.")
     return round(total) + 3
 
 
@@ -185,9 +171,7 @@ def advise(
     With an `effect` it gives their lowest power, and with a target `power` too, the sample sizes that
     reach it. n1 and n2 may then be left out: the rules are judged at the sizes that the first one needs.
     """
-    setting = _Setting(
-        values.level(level), values.ratio_range(ratio), None if effect is None else read_effect(effect)
-    )
+    setting = _Setting(values.level(level), values.ratio_range(ratio), None if effect is None else read_effect(effect))
     target = None if power is None else values.level(power, "power")
     if target is not None and not setting.effect:
         raise InputError("a target power needs an effect other than 0, like 0.5.")
@@ -197,8 +181,7 @@ def advise(
         raise InputError("give both n1 and n2, or an effect and a target power.")
     given = [] if n1 is None else [axes.size(n1, "n1"), axes.size(n2, "n2")]
     rules = [
-        read_rule(typed, given if target is None else [2], setting.level)
-        for typed in axes.items(methods, "methods")
+        read_rule(typed, given if target is None else [2], setting.level) for typed in axes.items(methods, "methods")
     ]
     sizes = (
         []
@@ -209,7 +192,6 @@ def advise(
     verdicts = [_verdict(method, n1, n2, setting) for method in rules]
     holding = [method for method, verdict in zip(rules, verdicts, strict=True) if verdict.holds_level]
     use, proven = (
-        _least_regret(some, n1, n2, setting)
-        for some in (holding, [m for m in holding if _validity(m) == "proven"])
+        _least_regret(some, n1, n2, setting) for some in (holding, [m for m in holding if _validity(m) == "proven"])
     )
     return Advice(n1, n2, setting.level, setting.within, setting.effect, target, verdicts, use, proven, sizes)

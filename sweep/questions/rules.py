@@ -1,6 +1,7 @@
 """A rule's multiplier, and the comparison of two rules."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,31 +26,23 @@ def read_rule(typed: Any, sizes: Sequence[int], level: float) -> Method:
     """A method, named as in a spec, that is a rule and exists at these sample sizes."""
     method = read_method(typed, DEFAULT, Path())
     if not isinstance(method.definition, Rule):
-        raise InputError(
-            f"{method.label} is computed from the raw samples, so it has no multiplier and no exact form."
-        )
+        raise InputError(f"{method.label} is computed from the raw samples, so it has no multiplier and no exact form.")
     check_exists(method, sizes, level)
     return method
 
 
-def critical_value(
-    method: Any, *, share: Any, n1: Any, n2: Any, level: Any = 0.95, future: Any = None
-) -> FloatArray:
+def critical_value(method: Any, *, share: Any, n1: Any, n2: Any, level: Any = 0.95, future: Any = None) -> FloatArray:
     """The multiplier c of a rule's interval d ± c·f, at the observed share w = (s1²/n1)/f².
 
     All four numbers broadcast against each other.
     """
-    first, second = (
-        values.each(n, lambda item, what=what: axes.size(item, what)) for n, what in ((n1, "n1"), (n2, "n2"))
-    )  # type: ignore[misc]
+    first, second = values.each(n1, partial(axes.size, what="n1")), values.each(n2, partial(axes.size, what="n2"))
     levels, shares = values.each(level, values.level), values.array(share, "share")
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InputError("a share must lie between 0 and 1.")
     rule = read_rule(method, [int(first.min()), int(second.min())], levels.max()).definition
     if rule.auxiliary:
-        raise InputError(
-            "this rule reads the true ratio, so the observed share does not decide its multiplier."
-        )
+        raise InputError("this rule reads the true ratio, so the observed share does not decide its multiplier.")
     shape = np.broadcast_shapes(shares.shape, first.shape, second.shape, levels.shape)
     shares, first, second, alphas = (
         np.broadcast_to(array, shape).flatten() for array in (shares, first, second, 1 - levels)
@@ -62,9 +55,9 @@ def critical_table(method: Any, *, n1: Any, n2: Any, level: Any = 0.95, share: A
     """A rule's multipliers on (n1, n2, level, share). Axes are given as in a spec; shares default to steps of 0.05."""
     import xarray as xr
 
-    labels = {
-        "n1": axes.read_axis(n1, "n1", lambda item: axes.size(item, "n1")),
-        "n2": axes.read_axis(n2, "n2", lambda item: axes.size(item, "n2")),
+    labels: dict[str, list[Any]] = {
+        "n1": axes.read_sizes(n1, "n1"),
+        "n2": axes.read_sizes(n2, "n2"),
         "level": axes.read_axis(level, "level", values.level),
         "share": axes.read_axis(
             {"from": 0, "to": 1, "step": 0.05} if share is None else share,
@@ -85,9 +78,9 @@ def length_ratio(
     """The greatest length of `first` relative to `second` over a range of ratios, and the ratio where it falls."""
 
     def relative(rows: IntArray, logits: FloatArray, wanted: BoolArray) -> FloatArray:
-        lengths = exact.integrate(
-            [(first, alpha), (second, alpha)], designs[rows], logits, (), wanted[..., None]
-        )[..., 1]
+        lengths = exact.integrate([(first, alpha), (second, alpha)], designs[rows], logits, (), wanted[..., None])[
+            ..., 1
+        ]
         return lengths[..., 0] / lengths[..., 1]
 
     greatest, logit = worst.maximise(relative, worst.scan_within([first, second], designs, alpha, within))
@@ -103,10 +96,7 @@ def compare(a: Any, b: Any, *, n1: Any, n2: Any, level: Any = 0.95, future: Any 
     """
     import xarray as xr
 
-    sizes = [
-        axes.read_axis(n, what, lambda item, what=what: axes.size(item, what))
-        for n, what in ((n1, "n1"), (n2, "n2"))
-    ]  # type: ignore[misc]
+    sizes = axes.read_sizes(n1, "n1"), axes.read_sizes(n2, "n2")
     levels = axes.read_axis(level, "level", values.level)
     first, second = (read_rule(typed, [sizes[0][0], sizes[1][0]], levels[-1]).definition for typed in (a, b))
     designs = Designs(
@@ -136,12 +126,9 @@ def compare(a: Any, b: Any, *, n1: Any, n2: Any, level: Any = 0.95, future: Any 
         )
     labels, shape = {"n1": sizes[0], "n2": sizes[1], "level": levels}, (len(sizes[0]), len(sizes[1]), -1)
     data = {
-        name: (tuple(labels), np.stack([column[name] for column in columns], -1).reshape(shape))
-        for name in columns[0]
+        name: (tuple(labels), np.stack([column[name] for column in columns], -1).reshape(shape)) for name in columns[0]
     }
     lone = [
-        dim
-        for dim, typed in zip(labels, (n1, n2, level), strict=True)
-        if np.isscalar(typed) and len(labels[dim]) == 1
+        dim for dim, typed in zip(labels, (n1, n2, level), strict=True) if np.isscalar(typed) and len(labels[dim]) == 1
     ]
     return xr.Dataset(data, labels).squeeze(lone)

@@ -35,7 +35,8 @@ def write_report(
         raise InputError(
             f"{page} is not a bf-sweep report, so it is left alone. Move it, or give `sweep report` another --out."
         )
-    shown, left_out = [], []
+    shown: list[dict[str, Any]] = []
+    left_out = []
     for kind, stem, part, options in _views(ds, figures.suitable(ds) if kinds is None else kinds):
         try:
             figure = figures.KINDS[kind](part, **options)
@@ -58,9 +59,7 @@ def write_report(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    text = environment.get_template("page.html").render(
-        name=name, figures=shown, left_out=left_out, **_content(ds)
-    )
+    text = environment.get_template("page.html").render(name=name, figures=shown, left_out=left_out, **_content(ds))
     with replacing(page) as draft:
         draft.write_text(text, "utf-8")
     # A figure that the last report showed and this one does not would show old results.
@@ -95,8 +94,9 @@ def _content(ds: xr.Dataset) -> dict[str, Any]:
     if chosen and chosen.available > 1:
         n1, n2 = (sorted(set(sizes)) for sizes in zip(*chosen.designs, strict=True))
         detail = tables.by_design(chosen.ds.sel(n1=n1, n2=n2), ds["coverage"].size, chosen.designs)
-    spec, yaml = io.StringIO(), YAML(typ="safe", pure=True)
-    yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = None, 110, False  # type: ignore[assignment]
+    spec = io.StringIO()
+    yaml: Any = YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = None, 110, False
     yaml.dump({key: _shortened(value) for key, value in about.spec.items()}, spec)
     axes = [dim for dim in ("n1", "n2", "ratio", "level", "population", "effect") if dim in ds.dims]
     return {
@@ -104,16 +104,13 @@ def _content(ds: xr.Dataset) -> dict[str, Any]:
         "findings": findings(ds, rows, chosen),
         "overall": tables.by_method(ds, rows),
         "detail": detail,
-        "detail_scope": chosen
-        and f"{len(chosen.designs)} of {chosen.available:,} designs, at {chosen.notes[-1]}",
+        "detail_scope": chosen and f"{len(chosen.designs)} of {chosen.available:,} designs, at {chosen.notes[-1]}",
         "axes": [(dim, listing(ds[dim].to_numpy().tolist()), ds[dim].attrs["definition"]) for dim in axes],
         "methods": [
             (label, about.entry(label), {k: v for k, v in given.items() if k not in ("label", "use")})
             for label, given in about.methods.items()
         ],
-        "measures": [
-            (name, array.attrs["definition"]) for name, array in ds.data_vars.items() if name != "status"
-        ],
+        "measures": [(name, array.attrs["definition"]) for name, array in ds.data_vars.items() if name != "status"],
         "notation": about.problem.notation,
         "simulation": about.spec.get("simulation"),
         "spec": spec.getvalue(),

@@ -48,11 +48,17 @@ def _designs(count: int, total: int) -> str:
 
 def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
     if unfinished := list(dict.fromkeys(row.method for row in rows if "incomplete" in row.verdicts)):
-        yield f"This study is incomplete: {listing(unfinished)} still have pending or failed cells. Their unfinished designs get no verdict."
-    endless = np.isinf(ds["length"]).any(set(ds["length"].dims) - {"method"}).to_numpy()
+        yield (
+            f"This study is incomplete: {listing(unfinished)} still have pending or failed cells. "
+            "Their unfinished designs get no verdict."
+        )
+    endless = (ds["length"] == np.inf).any(set(ds["length"].dims) - {"method"}).to_numpy()
     if endless.any():
         advice = " Compare length_median instead." if "length_median" in ds else ""
-        yield f"The mean length of {listing(ds['method'][endless].to_numpy().tolist())} is infinite in some cells.{advice}"
+        yield (
+            f"The mean length of {listing(ds['method'][endless].to_numpy().tolist())} is infinite in some "
+            f"cells.{advice}"
+        )
     if "failures" in ds:
         worst = (
             (ds["failures"] / ds["replicates"].where(ds["replicates"] > 0))
@@ -61,25 +67,30 @@ def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
         )
         for method, fraction in zip(ds["method"].to_numpy().tolist(), worst.to_numpy(), strict=True):
             if fraction > 0:
-                yield f"In some cells {100 * fraction:.3g}% of the replicates of {method} were degenerate, in a resample or in their limits. They are counted, not dropped."
+                yield (
+                    f"In some cells {100 * fraction:.3g}% of the replicates of {method} were degenerate, "
+                    "in a resample or in their limits. They are counted, not dropped."
+                )
 
 
 def _validity(rows: Sequence[Overall]) -> Iterator[str]:
     for searched, scope in ((True, "every ratio from 0 to infinity"), (False, "every ratio of the grid")):
-        valid = [
-            row
-            for row in rows
-            if row.verdict == "valid" and row.lowest and row.lowest["all_ratios"] == searched
-        ]
+        valid = [row for row in rows if row.verdict == "valid" and row.lowest and row.lowest["all_ratios"] == searched]
         if valid:
             yield f"The level is held at {scope}, in every design, by {listing([row.method for row in valid], 40)}."
-    for row in sorted((row for row in rows if row.lowest), key=lambda row: row.lowest["coverage"]):  # type: ignore[index]
-        assert row.lowest
-        lowest = f"{format_coverage(row.lowest['coverage'], row.lowest['coverage_se'])} at n1 = {row.lowest['n1']}, n2 = {row.lowest['n2']}, ratio {format_ratio(row.lowest['ratio'])}"
+    for row, at in sorted(((row, row.lowest) for row in rows if row.lowest), key=lambda pair: pair[1]["coverage"]):
+        where = f"n1 = {at['n1']}, n2 = {at['n2']}, ratio {format_ratio(at['ratio'])}"
+        lowest = f"{format_coverage(at['coverage'], at['coverage_se'])} at {where}"
         if row.verdict == "invalid":
-            yield f"{row.method} under-covers in {_designs(row.verdicts['invalid'], row.designs)}. Its lowest coverage is {lowest}."
+            yield (
+                f"{row.method} under-covers in {_designs(row.verdicts['invalid'], row.designs)}. "
+                f"Its lowest coverage is {lowest}."
+            )
         elif row.verdict == "undecided":
-            yield f"Simulation cannot tell whether {row.method} holds the level in {_designs(row.verdicts['undecided'], row.designs)}. Its lowest estimate is {lowest}."
+            yield (
+                f"Simulation cannot tell whether {row.method} holds the level in "
+                f"{_designs(row.verdicts['undecided'], row.designs)}. Its lowest estimate is {lowest}."
+            )
 
 
 def _dominance(ds: xr.Dataset, looks: int) -> Iterator[str]:
@@ -88,15 +99,9 @@ def _dominance(ds: xr.Dataset, looks: int) -> Iterator[str]:
     counts = xr.Dataset(
         {"wins": (verdicts == "yes").sum(plane), "designs": (verdicts != "excluded").sum(plane)}
     ).compute()
-    methods, wins, designs = (
-        ds["method"].to_numpy().tolist(),
-        counts["wins"].to_numpy(),
-        counts["designs"].to_numpy(),
-    )
+    methods, wins, designs = (ds["method"].to_numpy().tolist(), counts["wins"].to_numpy(), counts["designs"].to_numpy())
     for m, method in enumerate(methods):
-        if beaten := [
-            f"{methods[k]} in {_designs(wins[m, k], designs[m, k])}" for k in np.flatnonzero(wins[m])
-        ]:
+        if beaten := [f"{methods[k]} in {_designs(wins[m, k], designs[m, k])}" for k in np.flatnonzero(wins[m])]:
             yield f"{method} dominates {'; '.join(beaten)}."
     if not wins.any():
         yield "No method is shown to dominate another."

@@ -67,13 +67,9 @@ def existing(scheduler: str) -> Iterator[Remote]:
     """A running scheduler, by its address or its scheduler file. Dask's TLS settings apply."""
     is_file = "://" not in scheduler and (Path(scheduler).is_file() or ":" not in scheduler)
     if is_file and not Path(scheduler).is_file():
-        raise InputError(
-            f"there is no scheduler file {scheduler}. Give a file, or an address like tcp://host:8786."
-        )
+        raise InputError(f"there is no scheduler file {scheduler}. Give a file, or an address like tcp://host:8786.")
     try:
-        client = Client(
-            **{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False, timeout=10
-        )  # type: ignore[arg-type]
+        client = Client(**{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False, timeout=10)
     except (ValueError, KeyError) as error:
         raise InputError(f"{scheduler} is not a scheduler's address or file: {error}") from error
     except (OSError, RuntimeError, TypeError) as error:
@@ -89,9 +85,7 @@ def _batch_system(settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     try:
         import dask_jobqueue
     except ImportError:
-        raise InputError(
-            "cluster needs dask-jobqueue. Install this package with its cluster extra."
-        ) from None
+        raise InputError("cluster needs dask-jobqueue. Install this package with its cluster extra.") from None
     options = {key: value for key, value in settings.items() if key not in ("use", "jobs", *_CLUSTER_KEYS)}
     if "cores" in options:
         options.setdefault("processes", options["cores"])  # Users' methods hold the GIL.
@@ -113,8 +107,8 @@ def batch(settings: Mapping[str, Any]) -> Iterator[Remote]:
     """Jobs of a batch system. Their scheduler has to face the network, so it takes TLS connections only."""
     kind, options = _batch_system(settings)
     fewest, most = settings["jobs"]
-    configured = Security()
-    security = configured if configured.tls_ca_file else True  # True makes keys for this run alone.
+    # Dask's own TLS settings if there are any; if not, True makes keys for this run alone.
+    security = Security() if dask.config.get("distributed.comm.tls.ca-file") else True
     scheduler = {"dashboard_address": DASHBOARD, **settings.get("scheduler_options", {})}
     with tempfile.TemporaryDirectory(
         prefix=".sweep-keys-", dir=settings.get("shared_temp_directory", Path.cwd())
@@ -136,9 +130,7 @@ def batch(settings: Mapping[str, Any]) -> Iterator[Remote]:
                 raise RunError(f"could not submit a {settings['use']} job: {error}") from error
             if fewest < most:
                 cluster.adapt(minimum_jobs=fewest, maximum_jobs=most, target_duration="1s", wait_count=10)
-            yield Remote(
-                client, most * int(options.get("cores", 1)), _Tender(cluster, client, max(fewest, 1))
-            )
+            yield Remote(client, most * int(options.get("cores", 1)), _Tender(cluster, client, max(fewest, 1)))
 
 
 class _Tender:

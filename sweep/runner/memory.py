@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def evaluate(spec: Spec) -> tuple[Progress, dict[str, np.ndarray]]:
     data = {v: np.full(shape, 0 if v is STATUS_VARIABLE else np.nan, dtype(v)) for v, shape in shapes.items()}
 
     def window(variable: Variable, key: Key) -> np.ndarray:
-        parts = {
+        parts: dict[str, Any] = {
             "method": key.method,
             "population": key.population,
             **dict(zip(TILED, layout.slices(key), strict=True)),

@@ -38,23 +38,18 @@ class Monitor(SchedulerPlugin):
         self.page = page
         self.news: dict[str, tuple[float, dict[str, Any]]] = {}
 
-    def start(self, scheduler: Any) -> None:  # type: ignore[override]
+    async def start(self, scheduler: Any) -> None:
         self.scheduler = scheduler
-        routes = [
-            (r"/sweep/?", _Page, {"scheduler": scheduler}),
-            (r"/sweep\.json", _Data, {"scheduler": scheduler}),
-        ]
+        routes = [(r"/sweep/?", _Page, {"scheduler": scheduler}), (r"/sweep\.json", _Data, {"scheduler": scheduler})]
         scheduler.http_application.add_handlers(r".*", routes)
-        with suppress(
-            AttributeError, LookupError, StopIteration
-        ):  # Dask has no public way to add to its menu.
+        with suppress(AttributeError, LookupError, StopIteration):  # Dask has no public way to add to its menu.
             bokeh = next(app for app in scheduler.http_application.applications if hasattr(app, "app_paths"))
             pages = bokeh.applications["/status"].application.handlers[0]._func.args[1]["pages"]
             pages += ["sweep"] * ("sweep" not in pages)
-        prometheus_client.REGISTRY.register(self)  # type: ignore[arg-type]
+        prometheus_client.REGISTRY.register(self)
 
     async def close(self) -> None:
-        prometheus_client.REGISTRY.unregister(self)  # type: ignore[arg-type]
+        prometheus_client.REGISTRY.unregister(self)
 
     def log_event(self, topic: str, msg: Any) -> None:
         if topic == NAME:
@@ -68,9 +63,7 @@ class Monitor(SchedulerPlugin):
             if state["state"] == "running":
                 lost = silence > _SILENCE or state["client"] not in self.scheduler.clients
                 state = (
-                    state
-                    | {"idle": state["idle"] + silence}
-                    | ({"state": "lost", "time_left": None} if lost else {})
+                    state | {"idle": state["idle"] + silence} | ({"state": "lost", "time_left": None} if lost else {})
                 )
             states.append(state)
         return states
@@ -80,9 +73,7 @@ class Monitor(SchedulerPlugin):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         sweeps = self.sweeps()
-        cells = GaugeMetricFamily(
-            "sweep_cells", "Cells by method and state", labels=["store", "method", "state"]
-        )
+        cells = GaugeMetricFamily("sweep_cells", "Cells by method and state", labels=["store", "method", "state"])
         for state in sweeps:
             for row in state["methods"]:
                 for kind in ("done", "pending", "failed"):
@@ -113,9 +104,5 @@ class _Data(_Page):
     def get(self) -> None:
         workers = self.monitor.scheduler.workers.values()
         self.write(
-            {
-                "sweeps": self.monitor.sweeps(),
-                "workers": len(workers),
-                "threads": sum(w.nthreads for w in workers),
-            }
+            {"sweeps": self.monitor.sweeps(), "workers": len(workers), "threads": sum(w.nthreads for w in workers)}
         )

@@ -54,9 +54,7 @@ class Progress:
             for method, cells in zip(block.methods, need.by_method.tolist(), strict=True):
                 self.pending[method.label] += sign * cells
             np.add.at(
-                self._map,
-                np.ix_(self._bins(0, block.n1), self._bins(1, block.n2)),
-                sign * need.by_design.astype(float),
+                self._map, np.ix_(self._bins(0, block.n1), self._bins(1, block.n2)), sign * need.by_design.astype(float)
             )
 
     def record(self, block: Block, before: Need, report: Report) -> None:
@@ -87,9 +85,7 @@ class Progress:
     @property
     def fraction(self) -> float:
         """Of this run's work, by estimated cost."""
-        return (
-            min(max(1 - self.seconds_left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
-        )
+        return min(max(1 - self.seconds_left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
 
     @property
     def time_left(self) -> float | None:
@@ -113,12 +109,7 @@ class Progress:
             "rate": (self.pending_at_start - sum(self.pending.values())) / max(elapsed, 1e-9),
             "idle": time.monotonic() - self.last_commit,
             "methods": [
-                {
-                    "method": label,
-                    "done": each - pending - failed[label],
-                    "pending": pending,
-                    "failed": failed[label],
-                }
+                {"method": label, "done": each - pending - failed[label], "pending": pending, "failed": failed[label]}
                 for label, pending in self.pending.items()
             ],
             "failures": list(self.failures.kinds.values()),
@@ -143,10 +134,8 @@ class Progress:
             designs += np.outer(*(np.bincount(self._bins(side, self._sides[side])) for side in (0, 1)))
         else:
             np.add.at(
-                designs,
-                tuple(self._bins(side, sizes) for side, sizes in enumerate(np.array(request.designs).T)),
-                1,
+                designs, tuple(self._bins(side, sizes) for side, sizes in enumerate(np.array(request.designs).T)), 1
             )
         fraction = 1 - self._map / np.maximum(designs * (self.cells // request.design_count), 1)
         ends = {axis: [int(side[0]), int(side[-1])] for axis, side in zip(TILED, self._sides, strict=False)}
-        return {**ends, "finished": np.where(designs > 0, fraction.round(3), None).tolist()}  # type: ignore[call-overload]
+        return {**ends, "finished": np.ma.masked_where(designs == 0, fraction.round(3)).tolist()}

@@ -71,14 +71,8 @@ class Remote:
             raise RunError(_LOST)
         if time.monotonic() - self.asked > 1:
             try:
-                self.threads, self.asked = (
-                    sum(self.client.nthreads(callback_timeout=30).values()),
-                    time.monotonic(),
-                )
-            except (
-                OSError,
-                AttributeError,
-            ) as error:  # A client that has lost its scheduler sets it to None.
+                self.threads, self.asked = (sum(self.client.nthreads(callback_timeout=30).values()), time.monotonic())
+            except (OSError, AttributeError) as error:  # A client that has lost its scheduler sets it to None.
                 raise RunError(_LOST) from error
             self.tend()
         return max(self.threads, self.expected)
@@ -86,8 +80,7 @@ class Remote:
     def submit(self, name: str, parts: Sequence[Call], last: Call, priority: float) -> Future:
         unit = next(self.names)
         graph: dict[Any, Any] = {
-            (f"{name}-{unit}", i): (partial(self.enter, cloudpickle.dumps(call)),)
-            for i, call in enumerate(parts)
+            (f"{name}-{unit}", i): (partial(self.enter, cloudpickle.dumps(call)),) for i, call in enumerate(parts)
         }
         key = f"{'commit' if parts else name}-{unit}"
         graph[key] = (partial(self.enter, cloudpickle.dumps(last)), *graph)

@@ -61,13 +61,12 @@ def run(
             return progress
     except OSError as error:
         raise RunError(
-            f"cannot write to {files.url}: {error.strerror or error}. What was finished is safe; run the same command to go on."
+            f"cannot write to {files.url}: {error.strerror or error}. What was finished is safe; "
+            "run the same command to go on."
         ) from error
 
 
-def _compute(
-    spec: Spec, change: Change, desk: StoreDesk, where: Where, observers: list[Observer]
-) -> Progress:
+def _compute(spec: Spec, change: Change, desk: StoreDesk, where: Where, observers: list[Observer]) -> Progress:
     plan = make_plan(spec, change.new, checked_pages(change.shelf, change.new, "everything"))
     for observer in observers:
         observer.planned(plan)
@@ -90,9 +89,7 @@ def _executor(plan: Plan, where: Where, desk: StoreDesk, observers: list[Observe
     spec = plan.spec
     # A user's method may hold the GIL or crash, so workers that are asked for by number are processes.
     processes = (
-        where.dashboard
-        or plan.seconds > LONG
-        or (where.workers and any(m.foreign for m in spec.methods.values()))
+        where.dashboard or plan.seconds > LONG or (where.workers and any(m.foreign for m in spec.methods.values()))
     )
     batch = spec.cluster if where.workers is None else None
     if not (where.client or where.scheduler or batch or processes):

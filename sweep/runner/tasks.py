@@ -52,8 +52,10 @@ class StoreDesk:
                 detail = f" ({type(error).__name__}: {error})"
             time.sleep(pause)
         raise RunError(
-            f"a worker on {socket.gethostname()} cannot see this run's store at {files.url}.{detail} Put the store on a "
-            "file system that every worker mounts at the same path, or in an object store that they have credentials for."
+            f"a worker on {socket.gethostname()} cannot see this run's store at {files.url}.{detail} Put the "
+            "store on a "
+            "file system that every worker mounts at the same path, "
+            "or in an object store that they have credentials for."
         )
 
     def load(self, key: Key, simulated: bool) -> Page:

@@ -74,6 +74,10 @@ def read_axis(typed: Any, what: str, read: Callable[[Any], Any]) -> list[Any]:
     return sorted(found)
 
 
+def read_sizes(typed: Any, what: str) -> list[int]:
+    return read_axis(typed, what, lambda item: size(item, what))
+
+
 def _range(typed: Mapping[str, Any], what: str, read: Callable[[Any], Any]) -> Sequence[Any]:
     given = fields(typed, "a range", ("from", "to", "step", "points", "spacing"))
     if not {"from", "to"} <= set(given) or {"step", "points"} <= set(given):

@@ -59,20 +59,11 @@ def read_document(path: Path) -> Document:
         raise builder.fault(error.problem_mark, _TOO_DEEP) from None
     except (YAMLError, AssertionError) as error:
         # The parser's own message quotes the line, which may hold a secret.
-        context, problem = (
-            getattr(error, "context", None) or "",
-            getattr(error, "problem", None) or str(error),
-        )
+        context, problem = (getattr(error, "context", None) or "", getattr(error, "problem", None) or str(error))
         cause = " ".join(f"{context}: {problem}".replace("\\t", "\t").strip(": ").splitlines()[0].split(" "))
-        hint = next(
-            (hint for sign, hint in _HINTS.items() if sign in cause), "Each line should read key: value."
-        )
-        mark = getattr(
-            error, "context_mark" if "flow" in context or "simple" in context else "problem_mark", None
-        )
-        raise builder.fault(
-            mark, f"this is not valid YAML ({cause.replace(chr(9), 'tab')}). {hint}"
-        ) from None
+        hint = next((hint for sign, hint in _HINTS.items() if sign in cause), "Each line should read key: value.")
+        mark = getattr(error, "context_mark" if "flow" in context or "simple" in context else "problem_mark", None)
+        raise builder.fault(mark, f"this is not valid YAML ({cause.replace(chr(9), 'tab')}). {hint}") from None
 
 
 _TOO_DEEP = f"the nesting is past the limit of {MOST_DEPTH} levels. Flatten it."
@@ -89,9 +80,7 @@ class _Builder:
     def build(self, node: Any, path: tuple[object, ...]) -> Any:
         self.count += 1
         if self.count > MOST_VALUES:
-            raise self.fault(
-                node.start_mark, f"the spec is past the limit of {MOST_VALUES:,} values. Use ranges."
-            )
+            raise self.fault(node.start_mark, f"the spec is past the limit of {MOST_VALUES:,} values. Use ranges.")
         if len(path) > MOST_DEPTH:
             raise self.fault(node.start_mark, _TOO_DEEP)
         self.lines.setdefault(path, node.start_mark.line + 1)
@@ -119,7 +108,10 @@ class _Builder:
                 raise self.fault(key.start_mark, "a key must be a plain word.")
             name = key_name(key.value)
             if name in seen:
-                text = f"duplicate key {brief(key.value)}; it is also on line {seen[name]}. Keep one, with both values in a list."
+                text = (
+                    f"duplicate key {brief(key.value)}; it is also on line {seen[name]}. Keep one, "
+                    "with both values in a list."
+                )
                 raise self.fault(key.start_mark, text)
             seen[name] = self.lines[(*path, name)] = key.start_mark.line + 1
             if name.isdigit() and node.flow_style and value.value == "":
@@ -137,9 +129,7 @@ class _Builder:
     def _check_commas(self, items: list[Any]) -> None:
         """Refuses [1,000] and [0,5, 1,5], which YAML reads as more numbers than were meant."""
         pairs = [
-            (a, b)
-            for a, b in itertools.pairwise(items)
-            if isinstance(a, ScalarNode) and isinstance(b, ScalarNode)
+            (a, b) for a, b in itertools.pairwise(items) if isinstance(a, ScalarNode) and isinstance(b, ScalarNode)
         ]
         spaced = any(b.start_mark.index > a.end_mark.index + 1 for a, b in pairs)
         for a, b in pairs:

@@ -43,9 +43,7 @@ def read_all(typed: Any, what: str, read: Callable[[Any], Labelled]) -> dict[str
         with InputError.inside(index):
             entry = read(item)
             if found.setdefault(entry.label, (index, entry))[1].identity != entry.identity:
-                raise InputError(
-                    f"two different {what} have the label {brief(entry.label)}. Give each its own label."
-                )
+                raise InputError(f"two different {what} have the label {brief(entry.label)}. Give each its own label.")
     return dict(sorted(found.items()))
 
 
@@ -53,9 +51,7 @@ def _label(given: dict[str, Any], default: Any) -> str:
     label = given.pop("label", None)
     text = str(default).strip().lower() if label is None else str(label).strip()
     if isinstance(label, list | Mapping) or not 0 < len(text) <= 200 or not text.isprintable():
-        raise InputError(
-            f"label {brief(label)} must be one line of text, of at most 200 characters.", "label"
-        )
+        raise InputError(f"label {brief(label)} must be one line of text, of at most 200 characters.", "label")
     return text
 
 
@@ -81,11 +77,9 @@ def _users_method(given: dict[str, Any], typed: Any, folder: Path) -> Method:
     from sweep.user.adapt import adapt
     from sweep.user.loading import load
 
-    source = given.get("python", given.get("use"))
+    source: Any = given.get("python", given.get("use"))
     function = source if callable(source) else load(source, folder)
-    label = _label(
-        given, getattr(function, "__name__", "custom") if callable(source) else source.rpartition(":")[2]
-    )
+    label = _label(given, getattr(function, "__name__", "custom") if callable(source) else source.rpartition(":")[2])
     reserved = ("use", "python", "label", "fingerprint")
     options = (
         {key: value for key, value in typed.items() if key.lower() not in reserved}
@@ -157,7 +151,5 @@ def _pilot(given: dict[str, Any], folder: Path) -> Pilot:
     raw = table.numbers(columns, origin.get("decimal"))[0]
     raw = np.sort(raw[~np.isnan(raw)]) + 0.0
     if len(raw) < 2 or raw[0] == raw[-1]:
-        raise InputError(
-            f"{table.name}: a pilot sample needs at least two different values, to have a variance."
-        )
+        raise InputError(f"{table.name}: a pilot sample needs at least two different values, to have a variance.")
     return Pilot(raw, origin)

@@ -46,6 +46,4 @@ class Spec:
     cluster: Mapping[str, Any] | None = field(default=None, repr=False)  # May hold secrets.
 
     def has_exact_form(self, method: str, population: str) -> bool:
-        return self.populations[population].normal and not isinstance(
-            self.methods[method].definition, Procedure
-        )
+        return self.populations[population].normal and not isinstance(self.methods[method].definition, Procedure)

@@ -45,9 +45,7 @@ def read_spec(source: str | os.PathLike[str] | Mapping[str, Any]) -> Spec:
 
 def _read(data: Any, folder: Path, name: str) -> Spec:
     if not isinstance(data, Mapping):
-        raise InputError(
-            "a spec holds keys such as methods, n1, n2 and ratio. `sweep init` writes one to start from."
-        )
+        raise InputError("a spec holds keys such as methods, n1, n2 and ratio. `sweep init` writes one to start from.")
     given = axes.fields(data, "the spec", KEYS)
 
     def read(key: str, reader: Any, *arguments: Any, default: Any = ...) -> Any:
@@ -62,14 +60,10 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
     for key in problem.refuses:
         if given.get(key) is not None:
             raise InputError(f"{key} has no meaning for the problem {problem.name}. Remove it.", key)
-    methods = read(
-        "methods", entries.read_all, "methods", lambda item: entries.read_method(item, problem, folder)
-    )
+    methods = read("methods", entries.read_all, "methods", lambda item: entries.read_method(item, problem, folder))
     designs = read("designs", _designs, default=None)
     if designs is None:
-        n1, n2 = (
-            read(key, axes.read_axis, key, lambda item, key=key: axes.size(item, key)) for key in ("n1", "n2")
-        )
+        n1, n2 = (read(key, axes.read_sizes, key) for key in ("n1", "n2"))
     elif "n1" in given or "n2" in given:
         raise InputError("designs stands in place of n1 and n2. Keep either it or them.", "designs")
     else:
@@ -77,11 +71,7 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
     ratio = read("ratio", axes.read_axis, "ratio", values.ratio)
     level = read("level", axes.read_axis, "level", values.level, default=[0.95])
     populations = read(
-        "populations",
-        entries.read_all,
-        "populations",
-        lambda item: entries.read_population(item, folder),
-        default={},
+        "populations", entries.read_all, "populations", lambda item: entries.read_population(item, folder), default={}
     )
     labels = {"method": list(methods), "n1": n1, "n2": n2, "ratio": ratio, "level": level}
     request = Request(
@@ -112,9 +102,7 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
         read("cluster", _cluster, default=None),
     )
     if request.simulation.always and problem.observations(n1[-1], n2[-1]) > MOST_OBSERVATIONS:
-        raise InputError(
-            f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation"
-        )
+        raise InputError(f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation")
     return spec
 
 
@@ -145,9 +133,7 @@ def _designs(typed: Any) -> list[list[int]]:
 def read_effect(typed: Any) -> float:
     value = values.number(typed, "effect")
     if abs(value) > 1000:
-        raise InputError(
-            f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5."
-        )
+        raise InputError(f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5.")
     return value + 0.0
 
 
@@ -216,26 +202,18 @@ def _check_size(request: Request, effects: int) -> None:
     longest = max(("n1", "n2", "ratio", "level"), key=lambda axis: len(request.axes[axis]))
     cells = request.cells * max(effects, 1)
     if cells > MOST_CELLS:
-        raise InputError(
-            f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest
-        )
+        raise InputError(f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest)
     if math.prod(map(len, request.axes.values())) > MOST_GRID:
-        raise InputError(
-            f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs"
-        )
+        raise InputError(f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs")
     if effects > 1000:
-        raise InputError(
-            f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect"
-        )
+        raise InputError(f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect")
 
 
 def check_exists(method: Method, sizes: Iterable[int], level: float, future: Future = NO_FUTURE) -> None:
     """Refuses a method that has no interval for a sample of one of these sizes, at this level."""
     definition = method.definition
     if isinstance(definition, Procedure) and future != NO_FUTURE:
-        raise InputError(
-            f"{method.label} estimates δ and cannot predict future samples. Remove it, or remove future."
-        )
+        raise InputError(f"{method.label} estimates δ and cannot predict future samples. Remove it, or remove future.")
     for n in sorted(sizes) if definition.objection else ():
         if objection := definition.objection(n, 1 - level):
             raise InputError(f"{method.label} cannot be computed: {objection}.")

@@ -47,14 +47,9 @@ class Carrier:
         page = Page(key, self.new.layout, self.new.is_simulated(key))
         if self.new.pair(key) not in self.sound:
             return page
-        places = [
-            self.places[axis][part] for axis, part in zip(TILED, self.new.layout.slices(key), strict=True)
-        ]
+        places = [self.places[axis][part] for axis, part in zip(TILED, self.new.layout.slices(key), strict=True)]
         places[2] = places[2] if key.sheet == CELLS else np.zeros(1, np.int64)
-        method, population = (
-            int(self.places["method"][key.method]),
-            int(self.places["population"][key.population]),
-        )
+        method, population = (int(self.places["method"][key.method]), int(self.places["population"][key.population]))
         for parts in itertools.product(*map(by_chunk, places, self.old.layout.chunks)):
             tile, targets, sources = zip(*parts, strict=True)
             if str(source := Key(key.sheet, method, tile, population)) not in self.recorded:

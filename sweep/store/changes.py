@@ -39,17 +39,11 @@ def find(files: Files) -> Manifest | None:
     except InputError:
         raise
     except Exception as error:  # Each object store's client has errors of its own.
-        raise InputError(
-            f"cannot use {files.url} as a store: {getattr(error, 'strerror', None) or error}."
-        ) from None
+        raise InputError(f"cannot use {files.url} as a store: {getattr(error, 'strerror', None) or error}.") from None
     if foreign:
-        raise InputError(
-            f"{files.url} exists and is not a bf-sweep store, so it is left alone. Choose another store."
-        )
+        raise InputError(f"{files.url} exists and is not a bf-sweep store, so it is left alone. Choose another store.")
     if manifest is None and (files.names(records_folder(0)) or files.names(records_folder(1))):
-        raise InputError(
-            f"{files.url} has lost {CURRENT}. Restore it from a copy; xarray can still open the store."
-        )
+        raise InputError(f"{files.url} has lost {CURRENT}. Restore it from a copy; xarray can still open the store.")
     for key, path in ((".zattrs", ()), (".zmetadata", ("metadata", ".zattrs"))) if manifest else ():
         version = 0
         with suppress(ValueError, KeyError, TypeError):  # Damaged metadata is rewritten by the next run.
@@ -95,9 +89,7 @@ class Change:
         merged = merge(current, asked, spoilt)
         if not spoilt and merged.has_layout_of(current):
             versions = current.versions if merged == current else merged.versions
-            new = Grid(
-                replace(merged, generation=current.generation, chunks=current.chunks, versions=versions)
-            )
+            new = Grid(replace(merged, generation=current.generation, chunks=current.chunks, versions=versions))
         else:
             new = _laid_out(merged, current.generation + 1)
         return cls(files, old, new, spoilt, bool(differences))
@@ -113,9 +105,7 @@ class Change:
     def _is_staged(self) -> bool:
         staged, new = Manifest.read(self.files, STAGED), self.new.manifest
         return (
-            staged is not None
-            and staged == new
-            and (staged.generation, staged.chunks) == (new.generation, new.chunks)
+            staged is not None and staged == new and (staged.generation, staged.chunks) == (new.generation, new.chunks)
         )
 
     def pages(self) -> Callable[[Key], Page]:
@@ -142,7 +132,7 @@ class Change:
         if not self._is_staged():
             _clear(self.files, self.new.layout.generation)
             read, shelf = self.pages(), replace(self.shelf, durable=self.old is not None)
-            in_threads(lambda key: shelf.save(read(key), self.new.wanted(key)), self.new.keys())
+            in_threads(lambda key: shelf.save(read(key), self.new.wanted(key)), self.new.pages())
         if self.replaces:
             self.new.manifest.write(self.files, STAGED)
         else:
@@ -153,10 +143,7 @@ class Change:
         self.new.manifest.write(self.files, CURRENT)
         metadata.publish(self.files, self.new)
         _clear(self.files, self.new.layout.generation + 1)
-        shown = {
-            *metadata.coordinates(self.new),
-            *(variable.name for variable in metadata.variables(self.new)),
-        }
+        shown = {*metadata.coordinates(self.new), *(variable.name for variable in metadata.variables(self.new))}
         for name in {*VARIABLES, "population", "effect"} - shown if self.replaces else ():
             self.files.remove(name)
 
@@ -167,9 +154,7 @@ def checked_pages(shelf: Shelf, grid: Grid, depth: Depth) -> Callable[[Key], Pag
 
     def read(key: Key) -> Page:
         simulated = grid.is_simulated(key)
-        return (
-            shelf.load(key, simulated, depth) if str(key) in recorded else Page(key, grid.layout, simulated)
-        )
+        return shelf.load(key, simulated, depth) if str(key) in recorded else Page(key, grid.layout, simulated)
 
     return read
 
@@ -193,11 +178,13 @@ def _laid_out(manifest: Manifest, generation: int) -> Grid:
 def _holding(files: Files, grid: Grid, pairs: set[Pair]) -> set[Pair]:
     """Those of the pairs for which anything has been computed."""
     holding: set[Pair] = set()
-    read = checked_pages(Shelf(files, grid.layout), grid, "record") if pairs else None
-    for key in grid.keys() if read else ():
-        if read and grid.pair(key) in pairs - holding:
-            if any(not np.isnan(array).all() for name, array in read(key).arrays.items() if name != CAUSE):
-                holding.add(grid.pair(key))
+    if not pairs:
+        return holding
+    read = checked_pages(Shelf(files, grid.layout), grid, "record")
+    for key in grid.pages():
+        arrays = read(key).arrays if grid.pair(key) in pairs - holding else {}
+        if any(not np.isnan(array).all() for name, array in arrays.items() if name != CAUSE):
+            holding.add(grid.pair(key))
     return holding
 
 
@@ -227,7 +214,5 @@ def create_whole(files: Files, asked: Manifest) -> None:
         if not files.root.exists():  # If it does, another run was quicker, and the lock decides.
             raise
     finally:
-        for leftover in (
-            files.root.parent.glob(glob.escape(prefix) + "*") if files.root.exists() else [draft.root]
-        ):
+        for leftover in files.root.parent.glob(glob.escape(prefix) + "*") if files.root.exists() else [draft.root]:
             shutil.rmtree(leftover, ignore_errors=True)

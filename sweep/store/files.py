@@ -118,9 +118,7 @@ class Bucket:
             # A cached listing would hide what workers have written since.
             self.fs, self.root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            raise InputError(
-                f"cannot use {url}: {error}. For s3://, install the package with its s3 extra."
-            ) from None
+            raise InputError(f"cannot use {url}: {error}. For s3://, install the package with its s3 extra.") from None
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Bucket, (self.url,)  # A worker brings its own credentials.

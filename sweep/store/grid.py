@@ -117,10 +117,7 @@ class Grid:
         self.labels = manifest.axes
         # Text is as wide as the longest label. No label is cut, since an axis is always written whole.
         self.axes = {axis: np.array(labels) for axis, labels in self.labels.items()}
-        sizes, simulated = (
-            tuple(len(self.axes[axis]) for axis in TILED),
-            bool(manifest.pairs(SIMULATED, FORCED)),
-        )
+        sizes, simulated = (tuple(len(self.axes[axis]) for axis in TILED), bool(manifest.pairs(SIMULATED, FORCED)))
         chunks = tuple(manifest.chunks or choose_chunks(sizes, len(manifest.effects), simulated))
         self.layout = Layout(
             manifest.generation,
@@ -153,9 +150,9 @@ class Grid:
     def describe(self, key: Key, place: tuple[int, ...]) -> str:
         return ", ".join(f"{axis} {label}" for axis, label in self.cell(key, place).items())
 
-    def keys(self) -> list[Key]:
+    def pages(self) -> list[Key]:
         """Every page that some run has asked for cells of."""
-        return sorted({key for selection in self.selections for key in selection.keys()})
+        return sorted({key for selection in self.selections for key in selection.pages()})
 
     def wanted(self, key: Key) -> list[Mask]:
         return [mask for selection in self.selections if (mask := selection.mask(key))]
@@ -182,7 +179,7 @@ class Selection:
             for tile, (i, j) in zip(tiles.tolist(), places.tolist(), strict=True):
                 self.pairs.setdefault(tuple(tile), []).append((i, j))
 
-    def keys(self) -> Iterator[Key]:
+    def pages(self) -> Iterator[Key]:
         layout = self.grid.layout
         n1, n2, ratio, level = (
             np.unique(np.flatnonzero(self.chosen[axis]) // chunk).tolist()

@@ -74,9 +74,7 @@ def locked(files: Files) -> Iterator[str]:
     key = f"{FOLDER}/{number + 1}"
     if (number and _lives(files, number, owner)) or not files.create(key, json.dumps(me).encode()):
         who = f" (process {owner['pid']} on {owner['host']})" if owner else ""
-        raise InputError(
-            f"another run{who} is writing to {files.url}. Wait for it to end, or use another store."
-        )
+        raise InputError(f"another run{who} is writing to {files.url}. Wait for it to end, or use another store.")
     stop = threading.Event()
 
     def beat() -> None:

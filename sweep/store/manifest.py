@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib import metadata
+from itertools import product
 from typing import Any, Self
 
 from sweep.engines.tally import Simulation
@@ -67,19 +68,11 @@ class Manifest:
     def axes(self) -> dict[str, list[Any]]:
         if len(self.requests) == 1:
             return dict(self.requests[0].axes)
-        return {
-            axis: sorted({label for request in self.requests for label in request.axes[axis]})
-            for axis in AXES
-        }
+        return {axis: sorted({label for request in self.requests for label in request.axes[axis]}) for axis in AXES}
 
     def pairs(self, *engines: str) -> set[Pair]:
         """The pairs that use one of these engines, or with none given, all."""
-        return {
-            (m, p)
-            for m, row in self.engines.items()
-            for p, used in row.items()
-            if used in engines or not engines
-        }
+        return {(m, p) for m, row in self.engines.items() for p, used in row.items() if used in engines or not engines}
 
     def has_layout_of(self, other: "Manifest") -> bool:
         """Whether the two differ at most in how many replicates they ask for."""
@@ -95,7 +88,7 @@ class Manifest:
     def as_spec(self) -> dict[str, Any]:
         """A spec that asks for everything here, with every default filled in."""
         axes = self.axes
-        spec = {
+        spec: dict[str, Any] = {
             "problem": self.problem,
             "methods": [{**self.methods[label], "label": label} for label in axes["method"]],
         }
@@ -107,16 +100,15 @@ class Manifest:
         else:
             spec["designs"] = sorted({(n1, n2) for request in self.requests for n1, n2 in _designs(request)})
         spec |= {"ratio": [_plain(ratio) for ratio in axes["ratio"]], "level": axes["level"]}
-        simulation = {
-            **asdict(self.requests[-1].simulation),
-            "seed": self.seed,
-            "always": bool(self.pairs(FORCED)),
-        }
+        simulated = self.pairs(SIMULATED, FORCED)
+        goals = [
+            r.simulation for r in self.requests if simulated & set(product(r.axes["method"], r.axes["population"]))
+        ]
+        settings = {"seed": self.seed, "always": bool(self.pairs(FORCED))}
         optional = {
             "effect": self.effects,
-            "populations": self.by_population
-            and [{**self.populations[p], "label": p} for p in axes["population"]],
-            "simulation": self.pairs(SIMULATED, FORCED) and simulation,
+            "populations": self.by_population and [{**self.populations[p], "label": p} for p in axes["population"]],
+            "simulation": goals and asdict(goals[-1]) | settings,
             "future": min(self.future) < math.inf and [_plain(size) for size in self.future],
             "worst_case": self.worst_case,
         }
@@ -134,9 +126,7 @@ class Manifest:
         try:
             content = json.loads(text)
             check_version(content.pop("format_version"), files)
-            requests = [
-                Request(r["axes"], r["designs"], Simulation(**r["simulation"])) for r in content["requests"]
-            ]
+            requests = [Request(r["axes"], r["designs"], Simulation(**r["simulation"])) for r in content["requests"]]
             return cls(**{**content, "requests": requests})
         except InputError:
             raise
@@ -215,9 +205,7 @@ def conflicts(old: Manifest, new: Manifest) -> dict[str, set[Pair]]:
                 }
     for before_engine, after_engine in ((EXACT, FORCED), (FORCED, EXACT)):
         if switched := old.pairs(before_engine) & new.pairs(after_engine):
-            found[
-                f"simulation.always was {before_engine == FORCED}, now {after_engine == FORCED}".lower()
-            ] = switched
+            found[f"simulation.always was {before_engine == FORCED}, now {after_engine == FORCED}".lower()] = switched
     return found
 
 
@@ -226,9 +214,7 @@ def merge(old: Manifest, new: Manifest, spoilt: set[Pair]) -> Manifest:
     (request,) = new.requests
     kept = []
     for earlier in old.requests:
-        sound = [
-            (m, p) for m in earlier.axes["method"] for p in earlier.axes["population"] if (m, p) not in spoilt
-        ]
+        sound = [(m, p) for m in earlier.axes["method"] for p in earlier.axes["population"] if (m, p) not in spoilt]
         if sound:
             methods, populations = (sorted(set(labels)) for labels in zip(*sound, strict=True))
             kept.append(replace(earlier, axes={**earlier.axes, "method": methods, "population": populations}))
@@ -248,14 +234,12 @@ def merge(old: Manifest, new: Manifest, spoilt: set[Pair]) -> Manifest:
         for m in asked.axes["method"]:
             row = {**old.engines.get(m, {}), **new.engines.get(m, {})}
             engines.setdefault(m, {}).update({p: row[p] for p in asked.axes["population"]})
-    populations = {p for row in engines.values() for p in row}
+    used = {p for row in engines.values() for p in row}
     return replace(
         new,
         seed=new.seed if simulates else old.seed,
         methods={m: identity for m, identity in (old.methods | new.methods).items() if m in engines},
-        populations={
-            p: identity for p, identity in (old.populations | new.populations).items() if p in populations
-        },
+        populations={p: identity for p, identity in (old.populations | new.populations).items() if p in used},
         engines=engines,
         requests=requests,
         effects=sorted({*old.effects, *new.effects}),

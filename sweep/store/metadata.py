@@ -59,9 +59,7 @@ def _documents(grid: Grid) -> dict[str, Any]:
         documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": list(dims), **attributes}
         documents[f"{name}/.zarray"] = GROUP | {
             "shape": shape,
-            "chunks": shape
-            if is_axis
-            else [chunks.get(dim, size) for dim, size in zip(dims, shape, strict=True)],
+            "chunks": shape if is_axis else [chunks.get(dim, size) for dim, size in zip(dims, shape, strict=True)],
             "dtype": kind,
             # xarray reads a fill value as "missing", so a 0 would turn real zeros into NaN.
             "fill_value": "NaN" if kind == "<f8" and not is_axis else None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sweep.arrays import BoolArray, FloatArray
+from sweep.arrays import BoolArray, FloatArray, IntArray
 from sweep.engines.tally import REJECTIONS, Simulation
 from sweep.store.grid import Key, Layout, Mask
 from sweep.variables import DONE, EXCLUDED, FAILED, PENDING, Variable
@@ -35,11 +35,7 @@ class Page:
     @property
     def sources(self) -> list[str]:
         """The arrays that every variable follows from."""
-        return (
-            [SHOWN]
-            if self.simulated
-            else [v.name for v in self.layout.variables(self.key.sheet) if v.exact is None]
-        )
+        return [SHOWN] if self.simulated else [v.name for v in self.layout.variables(self.key.sheet) if v.exact is None]
 
     def array(self, name: str) -> FloatArray:
         if name not in self.arrays:
@@ -63,14 +59,14 @@ class Page:
         codes = [code for code, (_, run) in self.causes.items() if token in (None, run)]
         return np.isin(self.array(CAUSE), codes) if codes else np.zeros(self.shape, bool)
 
-    def fail(self, cells: object, text: str, token: str) -> None:
+    def fail(self, cells: tuple[IntArray, ...], text: str, token: str) -> None:
         code = zlib.crc32(f"{token} {text}".encode())
         self.causes[code] = text, token
-        self.array(CAUSE)[cells] = code  # type: ignore[index]
+        self.array(CAUSE)[cells] = code
 
-    def forgive(self, cells: object) -> None:
+    def forgive(self, cells: tuple[IntArray, ...]) -> None:
         if self.causes:
-            self.array(CAUSE)[cells] = np.nan  # type: ignore[index]
+            self.array(CAUSE)[cells] = np.nan
 
     def failures(self, token: str | None = None) -> Iterator[tuple[str, int, tuple[int, ...]]]:
         """Each cause, how many cells it struck, and the place of the first."""
@@ -78,11 +74,7 @@ class Page:
             codes, firsts, counts = np.unique(self.array(CAUSE), return_index=True, return_counts=True)
             for code, first, count in zip(codes, firsts, counts, strict=True):
                 if code in self.causes and token in (None, self.causes[code][1]):
-                    yield (
-                        self.causes[code][0],
-                        int(count),
-                        tuple(map(int, np.unravel_index(first, self.shape))),
-                    )
+                    yield (self.causes[code][0], int(count), tuple(map(int, np.unravel_index(first, self.shape))))
 
     def values(self, variable: Variable) -> FloatArray:
         if self.simulated:

@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numcodecs import Zstd
@@ -43,15 +43,13 @@ def dtype(variable: Variable) -> str:
 
 def chunks_of(page: Page, wanted: Sequence[Mask]) -> dict[Variable, np.ndarray]:
     """Each variable's values on a page. Of an empty page there is only the status."""
-    chunks = {
-        variable: page.values(variable) for variable in page.layout.variables(page.key.sheet) if page.arrays
-    }
+    chunks = {variable: page.values(variable) for variable in page.layout.variables(page.key.sheet) if page.arrays}
     return chunks | ({STATUS_VARIABLE: page.status(wanted)} if page.key.sheet == CELLS else {})
 
 
 def _checksum(values: np.ndarray, held: BoolArray) -> int:
     # Of the held values alone: a write that adds cells, and is cut short, leaves the record true.
-    return zlib.crc32(np.ascontiguousarray(values) if held.all() else values[held])
+    return zlib.crc32((np.ascontiguousarray(values) if held.all() else values[held]).data)
 
 
 @dataclass(frozen=True)
@@ -70,9 +68,7 @@ class Shelf:
             "level": level,
             "population": key.population,
         }
-        name = separator(self.layout.generation).join(
-            str(numbers.get(dim, 0)) for dim in self.layout.dims(variable)
-        )
+        name = separator(self.layout.generation).join(str(numbers.get(dim, 0)) for dim in self.layout.dims(variable))
         return f"{variable.name}/{name}"
 
     def _full_shape(self, variable: Variable) -> tuple[int, ...]:
@@ -82,9 +78,7 @@ class Shelf:
         """A variable's values on the page. The array may be read-only."""
         shape, content = self._full_shape(variable), self.files.read(self._path(variable, key))
         if content is None:
-            values = np.broadcast_to(
-                np.array(0 if variable is STATUS_VARIABLE else np.nan, dtype(variable)), shape
-            )
+            values = np.broadcast_to(np.array(0 if variable is STATUS_VARIABLE else np.nan, dtype(variable)), shape)
         else:
             try:
                 values = np.frombuffer(CODEC.decode(content), dtype(variable)).reshape(shape)
@@ -113,26 +107,14 @@ class Shelf:
         if not page.arrays:
             return
         held = {variable.name: ~np.isnan(values) for variable, values in chunks.items()}
-        checksums = {
-            variable.name: _checksum(values, held[variable.name]) for variable, values in chunks.items()
-        }
+        checksums = {variable.name: _checksum(values, held[variable.name]) for variable, values in chunks.items()}
         live = set(np.unique(page.arrays[CAUSE])) if page.causes else set()
-        notes = {
-            "checksums": checksums,
-            "causes": {code: cause for code, cause in page.causes.items() if code in live},
-        }
-        arrays = {name: page.arrays[name] for name in (RUNNING, SHOWN, CAUSE) if name in page.arrays}
-        record = io.BytesIO()
-        np.savez(
-            record,
-            notes=np.frombuffer(json.dumps(notes).encode(), np.uint8),
-            **{f"held.{name}": np.packbits(mask) for name, mask in held.items() if not mask.all()},  # type: ignore[arg-type]
-            **arrays,  # type: ignore[arg-type]
-        )
+        notes = {"checksums": checksums, "causes": {code: cause for code, cause in page.causes.items() if code in live}}
+        arrays: dict[str, Any] = {name: page.arrays[name] for name in (RUNNING, SHOWN, CAUSE) if name in page.arrays}
+        arrays |= {f"held.{name}": np.packbits(mask) for name, mask in held.items() if not mask.all()}
+        np.savez(record := io.BytesIO(), notes=np.frombuffer(json.dumps(notes).encode(), np.uint8), **arrays)
         self.files.write(
-            f"{records_folder(self.layout.generation)}/{page.key}",
-            CODEC.encode(record.getbuffer()),
-            self.durable,
+            f"{records_folder(self.layout.generation)}/{page.key}", CODEC.encode(record.getbuffer()), self.durable
         )
 
     def load(self, key: Key, simulated: bool, depth: Depth = "sources") -> Page:

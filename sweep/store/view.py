@@ -80,9 +80,7 @@ def _outer(indexes: list[np.ndarray]) -> tuple[Any, ...]:
 def _gather(shelf: Shelf, variable: Variable, places: Mapping[str, np.ndarray]) -> np.ndarray:
     wanted = [places.get(dim, np.zeros(1, np.int64)) for dim in _DIMS]
     if any((place < 0).any() for place in wanted):
-        raise FileNotFoundError(
-            f"{shelf.files.url} was overwritten, and no longer has these cells. Open it again."
-        )
+        raise FileNotFoundError(f"{shelf.files.url} was overwritten, and no longer has these cells. Open it again.")
     out = np.empty([len(place) for place in wanted], dtype(variable))
     for parts in itertools.product(*map(by_chunk, wanted, (1, *shelf.layout.chunks, 1))):
         (method, *tile, population), targets, sources = zip(*parts, strict=True)
@@ -102,12 +100,8 @@ class _Array(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        picks = {
-            dim: np.arange(size)[part] for dim, size, part in zip(self.dims, self.shape, key, strict=True)
-        }
-        asked = {"population": np.zeros(1, np.int64)} | {
-            dim: np.atleast_1d(pick) for dim, pick in picks.items()
-        }
+        picks = {dim: np.arange(size)[part] for dim, size, part in zip(self.dims, self.shape, key, strict=True)}
+        asked = {"population": np.zeros(1, np.int64)} | {dim: np.atleast_1d(pick) for dim, pick in picks.items()}
         values = self.source.read(VARIABLES.get(self.name, STATUS_VARIABLE), asked)
         return values.reshape([len(pick) for pick in picks.values() if pick.ndim])
 
@@ -119,10 +113,7 @@ def assemble(grid: Grid, data: Mapping[str, Any]) -> xr.Dataset:
             v.name: (grid.layout.dims(v), data[v.name], metadata.variable_attributes(grid, v))
             for v in metadata.variables(grid)
         },
-        {
-            dim: (dim, labels, metadata.axis_attributes(grid, dim))
-            for dim, labels in metadata.coordinates(grid).items()
-        },
+        {dim: (dim, labels, metadata.axis_attributes(grid, dim)) for dim, labels in metadata.coordinates(grid).items()},
         metadata.dataset_attributes(grid),
     )
 

@@ -36,16 +36,12 @@ class _Code:
 
     def __reduce__(self) -> tuple[Any, ...]:
         added = [
-            module
-            for module in self.modules
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+            module for module in self.modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
         ]
         for module in added:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return _revive, (
-                cloudpickle.dumps((self.function, self.name, self.place, self.keywords, self.options)),
-            )
+            return _revive, (cloudpickle.dumps((self.function, self.name, self.place, self.keywords, self.options)),)
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
@@ -84,18 +80,14 @@ class _Code:
         return out
 
     def breaks(self, designs: Designs, alpha: float) -> FloatArray:
-        return padded(
-            [_breaks(self, int(n1), int(n2), alpha) for n1, n2 in zip(designs.n1, designs.n2, strict=True)]
-        )
+        return padded([_breaks(self, int(n1), int(n2), alpha) for n1, n2 in zip(designs.n1, designs.n2, strict=True)])
 
     def procedure(self, samples: Samples) -> Limits:
         rows = len(samples.x)
         out = np.empty((2, len(samples.scales), len(samples.alphas), rows))
         for r, (a, c) in enumerate(samples.scales):
             for level, alpha in enumerate(samples.alphas):
-                result = self._call(
-                    a * samples.x + samples.shift, c * samples.y, 1 - float(alpha), samples.rng()
-                )
+                result = self._call(a * samples.x + samples.shift, c * samples.y, 1 - float(alpha), samples.rng())
                 out[:, r, level] = self._array(result, [(2, rows)], f"(low, high), each of shape {(rows,)}")
         return Limits(out[0], out[1])
 

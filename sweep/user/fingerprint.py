@@ -67,11 +67,8 @@ class Fingerprint:
         if isinstance(thing, types.MethodType):
             return self._walk((thing.__func__, thing.__self__))
         for attribute in ("__wrapped__", "pyfunc", "fget", "_dispatcher"):  # Decorators, Numba's among them.
-            if callable(inner := inspect.getattr_static(thing, attribute, None)) or isinstance(
-                thing, property | staticmethod
-            ):
-                if inner is not None:
-                    return type(thing).__name__, self._walk(getattr(thing, attribute))
+            if inspect.getattr_static(thing, attribute, None) is not None and not isinstance(thing, type):
+                return type(thing).__name__, self._walk(getattr(thing, attribute))
         if hasattr(thing, "__qualname__"):
             return getattr(thing, "__module__", None), thing.__qualname__
         return self._instance(thing)

@@ -23,9 +23,7 @@ def is_users(file: str | None) -> bool:
     if not file or file.startswith("<frozen"):
         return False
     path = Path(file)
-    return not (
-        {"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, _LIBRARIES))
-    )
+    return not ({"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, _LIBRARIES)))
 
 
 def describe(error: BaseException, name: str, home: str = "") -> str:
@@ -56,7 +54,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = writes
         for name in set(sys.modules) - before:
-            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+            file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
             if is_users(file) and Path(file).is_relative_to(folder):
                 del sys.modules[name]
 
@@ -79,7 +77,5 @@ def load(reference: Any, folder: Path) -> Any:
     except (Exception, SystemExit) as error:
         raise InputError(describe(error, f"loading {target}") + ". Correct it and run again.") from error
     if not hasattr(module, name):
-        raise InputError(
-            unknown(f"function in {target},", name, [key for key in vars(module) if key[0] != "_"])
-        )
+        raise InputError(unknown(f"function in {target},", name, [key for key in vars(module) if key[0] != "_"]))
     return getattr(module, name)

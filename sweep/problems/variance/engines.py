@@ -37,9 +37,7 @@ def _curve(bounds: Bounds, k: float, n: float, alpha: float, ratios: FloatArray)
         if not len(todo):
             break
         at = Resolution.at(Designs.one(nu1 + 1, nu2 + 1), depth)
-        x, dx, _ = mesh.build(
-            logits[todo][None], at.window, at.step, bounds.breaks(nu1, nu2, alpha)[None], at.fine
-        )
+        x, dx, _ = mesh.build(logits[todo][None], at.window, at.step, bounds.breaks(nu1, nu2, alpha)[None], at.fine)
         low, high = bounds.function(x, nu1, nu2, alpha)
         waves = quadrature.make_waves(len(x))
         for r in todo:
@@ -52,9 +50,7 @@ def _curve(bounds: Bounds, k: float, n: float, alpha: float, ratios: FloatArray)
             endless = bounds.endless and ratios[r] < np.inf
             widths = root**2 * (1.0 if endless else high[near] - low[near])
             tail, error, width, spread = quadrature.means_and_errors(misses, widths, weight, real, imaginary)
-            if quadrature.tail_is_good(tail, error + at.lost, 1.0) and quadrature.length_is_good(
-                width, spread, 1.0
-            ):
+            if quadrature.tail_is_good(tail, error + at.lost, 1.0) and quadrature.length_is_good(width, spread, 1.0):
                 out[r] = min(tail, 1.0), np.inf if endless else width / _deviation(logit, nu1, nu2)
     return out
 
@@ -90,9 +86,7 @@ def worst_tail(bounds: Bounds, designs: Designs, alpha: float) -> tuple[FloatArr
 
     points = np.concatenate([[-BOUNDARY, -30, -20], np.linspace(-14, 14, 57), [20, 30, BOUNDARY]])
     with np.errstate(over="ignore"):
-        tail, log = maximise(
-            lambda rows, logs, _: measures(rows, logs)[..., 0], np.tile(points, (len(designs), 1))
-        )
+        tail, log = maximise(lambda rows, logs, _: measures(rows, logs)[..., 0], np.tile(points, (len(designs), 1)))
         return tail, np.exp(log) / designs.n2, measures(..., np.nan_to_num(log)[:, None])[:, 0, 1]
 
 
@@ -105,9 +99,7 @@ def simulate(
     logits = np.log1p(n * ratios)[:, None]
     within, target = special.expit(-logits), np.tanh(logits / 2)
     among, error = [], []
-    for effects, noise in zip(
-        batch.draws(0, Normal(), k, k * n), batch.draws(1, Normal(), k * n, k * n), strict=True
-    ):
+    for effects, noise in zip(batch.draws(0, Normal(), k, k * n), batch.draws(1, Normal(), k * n, k * n), strict=True):
         noise = noise.reshape(-1, k, n)
         centres = noise.mean(axis=2)
         means = (np.sqrt(t / n) * effects + np.sqrt(w) * centres for t, w in zip(target, within, strict=True))

@@ -89,9 +89,7 @@ def fiducial(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
         inside = x.clip(edges[0], edges[-1])
         panel = np.searchsorted(edges[1:-1], inside)
         place = 2 * (inside - edges[panel]) / np.diff(edges)[panel] - 1
-        return np.where(
-            x <= edges[0], 0.0, np.maximum(chebyshev.chebval(place, series[:, panel], tensor=False), 0)
-        )
+        return np.where(x <= edges[0], 0.0, np.maximum(chebyshev.chebval(place, series[:, panel], tensor=False), 0))
 
     return limit(False), limit(True)
 
@@ -118,9 +116,7 @@ def _mls_squares(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
 
     def square(first: FloatArray, second: FloatArray, f: float) -> FloatArray:
         # The cross term makes the limit 0 exactly at a/b = f.
-        return (
-            (first * a) ** 2 + (second * b) ** 2 + ((f - 1) ** 2 - (first * f) ** 2 - second**2) / f * a * b
-        )
+        return (first * a) ** 2 + (second * b) ** 2 + ((f - 1) ** 2 - (first * f) ** 2 - second**2) / f * a * b
 
     small, large = np.exp(_zeros(nu1, nu2, alpha))
     return square(1 - low1, high2 - 1, large), square(high1 - 1, 1 - low2, small)
@@ -136,7 +132,8 @@ def mls(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
 def _mls_breaks(nu1: float, nu2: float, alpha: float) -> FloatArray:
     """The two zeros, and the further kinks that few degrees of freedom or a low level can bring."""
     known = _zeros(nu1, nu2, alpha)
-    found = np.append(*(find_breaks(lambda x, end=end: 1 + mls(x, nu1, nu2, alpha)[end]) for end in (0, 1)))  # type: ignore[misc]
+    lower = find_breaks(lambda x: 1 + mls(x, nu1, nu2, alpha)[0])
+    found = np.append(lower, find_breaks(lambda x: 1 + mls(x, nu1, nu2, alpha)[1]))
     return np.sort(np.append(known, found[abs(found[:, None] - known).min(axis=1, initial=np.inf) > 1e-4]))
 
 

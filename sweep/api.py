@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import xarray as xr
@@ -10,7 +10,7 @@ import xarray as xr
 from sweep.errors import FailedCellsWarning, InputError
 from sweep.runner import memory
 from sweep.runner import run as runner
-from sweep.runner.progress import Progress
+from sweep.runner.progress import Progress, Reporter
 from sweep.spec import Spec, read_spec
 from sweep.store.files import connect
 from sweep.store.manifest import Manifest
@@ -32,17 +32,20 @@ def run(
     *,
     overwrite: bool = False,
     workers: int | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> xr.Dataset:
     """Computes what the store lacks, and returns the cells that the spec asks for, lazily.
 
     `spec` is a YAML file or a dict with the same keys. `client` is a `distributed.Client`; without
     one, the size of the job decides between threads and a local cluster. `overwrite` allows stored
     results to be replaced where the spec contradicts them. Failed cells are NaN, with a warning.
+    `progress` is called about once a second with the `fraction` done, the `time_left`, any
+    `dashboard` link, and what else the Sweep page shows.
     """
     checked = read_spec(spec)
     files = connect(checked.store if store is None else store)
     where = runner.Where(client, workers=None if workers is None else whole(workers, "workers", 1, 4096))
-    _warn_of_failures(runner.run(checked, files, where, overwrite), 3)
+    _warn_of_failures(runner.run(checked, files, where, overwrite, [Reporter(progress)] if progress else []), 3)
     return open_view(files, Manifest.of(checked))
 
 

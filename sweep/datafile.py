@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +35,7 @@ _STYLES = {
 
 def key(text: str) -> str:
     """What two spellings of one header or group have in common."""
-    return " ".join(text.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").casefold().split())
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,11 @@ class Table:
         return [cells[column] if column < len(cells) else "" for _, cells in self.rows]
 
     def only_columns(self, count: int | None, advice: str) -> list[int]:
-        """The columns that hold anything, if there are just so many."""
-        filled = [i for i in range(len(self.header)) if any(self.cells(i))]
+        """The columns that hold anything but the odd remark, if there are just so many."""
+        columns = {i: list(filter(None, self.cells(i))) for i in range(len(self.header))}
+        filled = [
+            i for i, cells in columns.items() if 2 * len(cells) > len(self.rows) or any(map(_NUMERIC.fullmatch, cells))
+        ]
         if count not in (None, len(filled)):
             titles = listing([self.header[i] or "(no header)" for i in filled])
             raise InputError(f"{self.name} has the columns {titles}. {advice}")
@@ -140,7 +144,7 @@ def _clean(name: str, rows: Iterable[tuple[int, Sequence[object]]]) -> list[Row]
         count += len(raw)
         if count > MOST_CELLS or line > MOST_ROWS:
             raise InputError(f"{name} is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells.")
-        cells = ["" if cell is None else str(cell).strip().strip("\u200b\ufeff\x1a") for cell in raw]
+        cells = ["" if cell is None else str(cell).strip().strip("\u200b\ufeff\x1a\0") for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -200,13 +204,26 @@ def _under_header(name: str, delimiter: str, rows: list[Row], names: Sequence[st
         at = first - 1
         while at >= 0 and all(map(is_missing, rows[at][1])):
             at -= 1
+        while at > 0 and _may_be_data(rows[at], rows[at - 1]):
+            at -= 1
     elif at + 1 < len(rows) and wanted <= set(map(key, rows[at + 1][1])):
         at += 1  # That was a title with the column's name.
     if at < 0:
+        whole = [all(cell.isdigit() for cell in cells) for _, cells in rows]
+        if not names and whole[0] and len(rows) > 3 and not any(whole[1:]):
+            raise InputError(f"{name}, row {rows[0][0]}: these numbers may be headers or data. Name the columns.")
         return Table(name, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows, delimiter)
     header = rows[at][1]
     body = [row for row in rows[at + 1 :] if row[1] != header and not (len(row[1]) == 1 and row[1][0][:2] == "# ")]
     return Table(name, header, body, delimiter)
+
+
+def _may_be_data(row: Row, above: Row) -> bool:
+    """Whether a row of text could be a faulty first value under the header above it, and not the header."""
+    (line, cells), (line_above, cells_above) = row, above
+    if line != line_above + 1 or len(cells) != len(cells_above):
+        return False
+    return len(cells) > 1 or " " not in cells_above[0] or bool(re.search(r"\d|^\W|^inf", cells[0], re.IGNORECASE))
 
 
 def _check_rows(table: Table) -> None:

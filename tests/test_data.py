@@ -274,6 +274,30 @@ def test_a_number_is_read_as_written_or_refused(values, marks, form):
         )
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("score\n#DIV/0!\n1.5\n2.5\n", "row 2: '#DIV/0!'"),
+        ("before,after\nkg,kg\n1.5,2\n2.5,7\n", "row 2: 'kg'"),
+        ("2026,2027\n1.5,2\n2.5,7\n3.5,1\n", "may be headers or data"),
+        ("id,score\n1,2.5\n2,7\n3,1\n", "row numbers or group codes"),
+    ],
+)
+def test_unnamed_columns_are_not_guessed_at(content, message):
+    Path("d.csv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        groups.from_columns(Path("d.csv"), (), None, None, None)
+
+
+def test_two_columns_under_a_title_and_beside_remarks():
+    Path("d.csv").write_text("Trial of 2027\nold,new,remarks\n1.5,2,\n2.5,,spilt\n9,7,\n,4,\n")
+    found = groups.from_columns(Path("d.csv"), (), 2, None, None)
+    assert ({name: row.tolist() for name, row in found.values.items()}, found.skipped) == (
+        {"old": [1.5, 2.5, 9], "new": [2, 7, 4]},
+        1,
+    )
+
+
 def test_the_interval_command():
     rows = [f"{label},{value}" for label, values in (("new", X), ("old", Y)) for value in values]
     Path("long.csv").write_text("\n".join(["arm,mmHg", *rows, "old,"]))

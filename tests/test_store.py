@@ -82,6 +82,13 @@ def test_excluded_cells_are_neither_pending_nor_failed():
     assert [status()[key] for key in ("cells", "done", "pending", "failed", "excluded")] == [4, 4, 0, 0, 4]
 
 
+def test_progress_is_reported():
+    states = []
+    sweep.run(SMALL, "s.zarr", progress=states.append)
+    assert (states[0]["fraction"], states[-1]["fraction"], states[-1]["state"]) == (0, pytest.approx(1), "finished")
+    assert [row["done"] for row in states[-1]["methods"]] == [16, 16]
+
+
 def test_a_finished_spec_changes_nothing():
     sweep.run(MIXED, "s.zarr")
     before = snapshot("s.zarr")

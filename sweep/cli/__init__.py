@@ -38,14 +38,14 @@ def _sweep(_: Annotated[bool, typer.Option("--version", callback=_version, help=
     """
 
 
-class Stopped(SystemExit):
+class Stopped(BaseException):
     """Ctrl-C or SIGTERM. Typer would turn a KeyboardInterrupt into a silent status 130."""
 
 
 def _stop(_number: int, _frame: object) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):  # A second signal does not wait for the clean-up.
         signal.signal(number, signal.SIG_DFL)
-    raise Stopped(1)
+    raise Stopped
 
 
 def main() -> None:
@@ -63,7 +63,7 @@ def main() -> None:
             if "run" in sys.argv[1:2]
             else "Stopped."
         )
-        raise
+        sys.exit(1)
     except (InputError, RunError, OSError) as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sweep.cli.output import complain, duration
 from sweep.plan.survey import Plan
-from sweep.runner.progress import Observer, Progress
+from sweep.runner.progress import Observer, Progress, sweep_page
 
 
 class Bar(Observer):
@@ -24,8 +24,8 @@ class Bar(Observer):
     def connected(self, client: Any) -> None:
         for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL)  # The run words their errors itself.
-        if link := client.dashboard_link:
-            complain(f"Dashboard: {link.removesuffix('/status')}/sweep")
+        if link := sweep_page(client):
+            complain(f"Dashboard: {link}")
 
     def advanced(self, progress: Progress) -> None:
         left = "estimating the time left" if progress.time_left is None else f"{duration(progress.time_left)} left"

@@ -19,6 +19,7 @@ from sweep.definitions import Designs, Points, Rule
 from sweep.engines import exact, worst
 from sweep.methods.classical import banerjee
 from sweep.numerics import logf
+from sweep.numerics.elementary import shares
 from sweep.numerics.jit import kernel
 from sweep.numerics.student import t_quantile, tail_and_density, tail_table
 
@@ -45,17 +46,15 @@ class _Family:
         edges = middle + max(3.0, half) * np.sinh(np.linspace(-1.9, 1.9, _BOXES + 1))
         return edges, 0.6 * np.gradient(edges)
 
-    def parts(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Banerjee's multiplier at the logits x, and on (logit, box) how far each box can lower it."""
-        cap = banerjee(Points.at_logits(x, self.design.repeat(len(x)), self.alpha))
-        return cap, _boxes(x, *self._edges, cap - t_quantile(self.design.nu1 + self.design.nu2, self.alpha))
+    def parts(self, share: FloatArray, rest: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Banerjee's multiplier at each share, and on (share, box) how far each box can lower it."""
+        at = Points(share, rest, self.design.repeat(len(share)), self.alpha)
+        cap, floor = banerjee(at), t_quantile(self.design.nu1 + self.design.nu2, self.alpha)
+        return cap, _boxes(at.logit, *self._edges, cap - floor)
 
-    def multiplier(self, gamma: FloatArray, x: FloatArray) -> FloatArray:
-        cap, cuts = self.parts(x)
+    def multiplier(self, gamma: FloatArray, at: Points, mirrored: bool = False) -> FloatArray:
+        cap, cuts = self.parts(at.rest, at.share) if mirrored else self.parts(at.share, at.rest)
         return cap - (cuts * gamma).sum(axis=1)
-
-    def at_points(self, gamma: FloatArray, at: Points) -> FloatArray:
-        return self.multiplier(gamma, at.logit)
 
 
 @kernel
@@ -91,7 +90,7 @@ class _Programme:
         design = self.family.design
         ticks = np.round(logits / self.step)[:, None] + self.u
         distinct, index = np.unique(ticks, return_inverse=True)
-        cap, cuts = self.family.parts(distinct * self.step)
+        cap, cuts = self.family.parts(*shares(distinct * self.step))
         weight, root = np.empty((2, *ticks.shape))
         for i, logit in enumerate(logits):
             x = ticks[i] * self.step
@@ -152,7 +151,7 @@ class _Programme:
 
 
 def _tolerance(alpha: float) -> float:
-    return min(8e-10, 1e-7 * alpha)
+    return min(5e-10, 1e-7 * alpha)
 
 
 @lru_cache(maxsize=65536)
@@ -167,7 +166,7 @@ def _calibrate(n1: int, n2: int, alpha: float, span: Span) -> tuple[_Family, Flo
         gamma = programme.solve(gamma)
         if n1 == n2 and middle == 0:
             gamma = (gamma + gamma[::-1]) / 2
-        rule = Rule(partial(family.at_points, gamma), detail=DETAIL)
+        rule = Rule(partial(family.multiplier, gamma), detail=DETAIL)
         points = worst.scan_points(rule, family.design, alpha)
         _, logits, tails = worst.peaks(worst.tails(rule, family.design, alpha), points, alpha)
         if np.all(tails <= alpha + _tolerance(alpha)):
@@ -181,13 +180,13 @@ def _calibrate(n1: int, n2: int, alpha: float, span: Span) -> tuple[_Family, Flo
 
 def calibrated(at: Points, *, weight: tuple[float, float] | None) -> FloatArray:
     """`weight` is a range of ratios, taken as uniform in the log. None is logit ξ uniform on [−3, 3]."""
-    out, logit = np.empty(len(at.share)), at.logit
+    out = np.empty(len(at.share))
     for run, n1, n2, alpha in at.runs():
         low, high = (-3.0, 3.0) if weight is None else at.designs[run][:1].logits(np.array(weight))[0].round(10)
         if (n1, low + high) <= (n2, -low - high):
             family, gamma = _calibrate(n1, n2, alpha, (low, high))
-            out[run] = family.multiplier(gamma, logit[run])
+            out[run] = family.multiplier(gamma, at[run])
         else:  # One solution serves a design and its mirror image.
             family, gamma = _calibrate(n2, n1, alpha, (-high, -low))
-            out[run] = family.multiplier(gamma, -logit[run])
+            out[run] = family.multiplier(gamma, at[run], mirrored=True)
     return out

@@ -121,6 +121,7 @@ def integrate(
                 tails(table, q, starts, (misses,))
                 if math.isnan(out[d, r, k, 0]):
                     tail, error, mean, spread = means_and_errors(misses, q, weight, real, imaginary)
+                    todo[d, r, k] = mean < np.inf  # No finer step mends a multiplier that is not finite.
                     spread += below * q[0] + above * q[size - 1]
                     if not (tail_is_good(tail, error + lost, slack[k]) and length_is_good(mean, spread, slack[k])):
                         continue

@@ -19,7 +19,7 @@ def _integrate(
 
 
 def _share(n1: Any, n2: Any, ratio: Any, future: Future) -> Any:
-    return 1 / (1 + (1 / n2 + 1 / future[1]) / (1 / n1 + 1 / future[0]) / ratio)
+    return 1 / (1 + (1 / n2 + 1 / future[1]) / (1 / n1 + 1 / future[0]) * (1 / ratio))
 
 
 PROBLEM = Problem(

@@ -154,7 +154,8 @@ def by_design(ds: xr.Dataset, looks: int | None = None, designs: list[tuple[int,
             if designs is None or (row["n1"], row["n2"]) in designs:
                 verdict = f"incomplete: {row['missing']:,} missing" if row["missing"] else row["verdict"]
                 rows.append((method, level, population, row, verdict))
-    return _table(ds, sorted(rows, key=lambda r: (r[2] or "", r[1], r[3]["n1"], r[3]["n2"])), [])
+    rows.sort(key=lambda row: (row[2] or "", row[1], row[3]["n1"], row[3]["n2"]))
+    return _table(ds, rows, [])
 
 
 def by_method(ds: xr.Dataset, rows: list[Overall] | None = None) -> Table:

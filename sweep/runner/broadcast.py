@@ -1,7 +1,6 @@
 """The run's side of monitoring: sends its progress to the scheduler once a second."""
 
 import logging
-import time
 from contextlib import suppress
 from importlib import resources
 from typing import Any
@@ -9,12 +8,13 @@ from typing import Any
 import cloudpickle
 
 from sweep.runner import plugin
-from sweep.runner.progress import Observer, Progress
+from sweep.runner.progress import Reporter
 
 
-class Broadcast(Observer):
+class Broadcast(Reporter):
     def __init__(self, store: str) -> None:
-        self.store, self.sent = store, -1.0
+        super().__init__(self._send)
+        self.store = store
 
     def connected(self, client: Any) -> None:
         self.client = client
@@ -26,14 +26,7 @@ class Broadcast(Observer):
         except Exception as error:  # A scheduler that cannot show the sweep can still run it.
             logging.getLogger("sweep").warning("The scheduler cannot show the Sweep page: %s", error)
 
-    def advanced(self, progress: Progress) -> None:
-        if time.monotonic() - self.sent >= 1:
-            self.ended(progress)
-
-    def ended(self, progress: Progress) -> None:
-        self.sent = time.monotonic()
+    def _send(self, snapshot: dict[str, Any]) -> None:
         if self.client.status == "running":
             with suppress(OSError):  # The run itself reports a lost scheduler.
-                self.client.log_event(
-                    plugin.NAME, {"store": self.store, "client": self.client.id, **progress.snapshot()}
-                )
+                self.client.log_event(plugin.NAME, {"store": self.store, "client": self.client.id, **snapshot})

@@ -1,6 +1,7 @@
 """A run's state, which the progress bar, the dashboard and the metrics all show."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,30 @@ class Observer:
 
     def ended(self, progress: "Progress") -> None:
         """Called once, however the run ends, while its client is still open."""
+
+
+def sweep_page(client: Any) -> str | None:
+    """The link to the Sweep page of a client's dashboard, if it has one."""
+    return f"{client.dashboard_link.removesuffix('/status')}/sweep" if client.dashboard_link else None
+
+
+class Reporter(Observer):
+    """Hands a snapshot to a function once a second, and at the end."""
+
+    def __init__(self, receive: Callable[[dict[str, Any]], object]) -> None:
+        self.receive, self.sent = receive, -1.0
+        self.link: str | None = None
+
+    def connected(self, client: Any) -> None:
+        self.link = sweep_page(client)
+
+    def advanced(self, progress: "Progress") -> None:
+        if time.monotonic() - self.sent >= 1:
+            self.ended(progress)
+
+    def ended(self, progress: "Progress") -> None:
+        self.sent = time.monotonic()
+        self.receive({"dashboard": self.link, **progress.snapshot()})
 
 
 class Progress:

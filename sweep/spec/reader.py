@@ -101,7 +101,9 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
         read("plots", _plots, default=None),
         read("cluster", _cluster, default=None),
     )
-    if request.simulation.always and problem.observations(n1[-1], n2[-1]) > MOST_OBSERVATIONS:
+    largest = max([problem.observations(n1[-1], n2[-1]), *(m for m in future if m < math.inf)])
+    exact = not request.simulation.always and all(spec.has_exact_form(m, p) for m in checked for p in spec.populations)
+    if largest > MOST_OBSERVATIONS and not exact:
         raise InputError(f"a simulated data set is past the limit of {MOST_OBSERVATIONS:,} observations.", "simulation")
     return spec
 

@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -33,18 +34,23 @@ def holder(files: Files) -> tuple[int, dict[str, Any]]:
 
 
 def _machine() -> str:
-    # Containers can share a host name and yet number their processes apart.
-    return f"{socket.gethostname()} {psutil.Process(1).create_time() if psutil.pid_exists(1) else ''}"
+    """Names the set of processes that this one can see. Containers can share a host name, but not that."""
+    with suppress(OSError):
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
 
 
 def lives_here(owner: dict[str, Any]) -> bool | None:
-    """Whether the holder's process is running. None if it is not on this machine."""
+    """Whether the holder's process is running. None if that cannot be seen from here."""
     if owner.get("machine") != _machine():
         return None
+    if not psutil.pid_exists(owner["pid"]):
+        return False
     with suppress(psutil.Error):
         process = psutil.Process(owner["pid"])
-        return abs(process.create_time() - owner["started"]) < 1 and process.status() != psutil.STATUS_ZOMBIE
-    return False
+        if abs(process.create_time() - owner["started"]) < 1:  # If not, the id is reused or the clock was set.
+            return process.status() != psutil.STATUS_ZOMBIE
+    return None
 
 
 def _lives(files: Files, number: int, owner: dict[str, Any]) -> bool:

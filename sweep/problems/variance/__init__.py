@@ -10,7 +10,7 @@ from sweep.problems.variance.methods import METHODS
 
 
 def _share(_n1: Any, n2: Any, ratio: Any, _future: Future) -> Any:
-    return 1 / (1 + 1 / (n2 * ratio))
+    return 1 / (1 + (1 / ratio) / n2)
 
 
 PROBLEM = Problem(

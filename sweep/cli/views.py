@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Labels = Annotated[
     list[str] | None, typer.Option(help="Only these: repeat the option, or use commas.", metavar="VALUES")
 ]
-_IN_MEMORY = 250_000_000  # Bytes below which loading a dataset is quicker than importing and running Dask.
 
 
 class Rows(StrEnum):
@@ -33,12 +32,13 @@ class FigureFormat(StrEnum):
     pdf = "pdf"
 
 
-def _selected(files: "Files", **typed: list[str] | None) -> "xr.Dataset":
-    """Lazy, but without Dask."""
+def _open(store: str, **typed: list[str] | None) -> "xr.Dataset":
+    """Lazy, but without Dask, whose import and tasks would cost more than reading box by box."""
     from sweep.query.select import sel
+    from sweep.store.files import connect
     from sweep.store.view import open_view
 
-    ds = open_view(files, dask=False)
+    ds = open_view(connect(store), dask=False)
     # A label may itself hold a comma.
     known = {dim: set(map(str, ds[dim].to_numpy().tolist())) for dim in ("method", "population") if dim in ds.dims}
     labels = {
@@ -47,19 +47,6 @@ def _selected(files: "Files", **typed: list[str] | None) -> "xr.Dataset":
         if texts and split(texts)
     }
     return sel(ds, **labels)
-
-
-def _open(store: str, **typed: list[str] | None) -> "xr.Dataset":
-    from sweep.store.files import connect
-
-    return _bounded(_selected(connect(store), **typed))
-
-
-def _bounded(ds: "xr.Dataset") -> "xr.Dataset":
-    """The dataset in a form that reductions can take without running out of memory."""
-    if ds.nbytes < _IN_MEMORY:
-        return ds.compute()
-    return ds.chunk({dim: max(lengths) for dim, lengths in ds["coverage"].encoding["preferred_chunks"].items()})
 
 
 def table(
@@ -126,7 +113,7 @@ def write_report(files: "Files", folder: Path | None, kinds: Sequence[str] | Non
 
     name = Path(files.url).name.removesuffix(".zarr")
     beside = files.root.parent if isinstance(files, Folder) else Path()
-    page = report.write_report(_bounded(_selected(files)), folder or beside / f"{name}-report", name, kinds, form)
+    page = report.write_report(_open(files.url), folder or beside / f"{name}-report", name, kinds, form)
     say(f"Report: {page}")
 
 
@@ -155,9 +142,8 @@ def export(
 ) -> None:
     """Write the cells as one tidy table."""
     from sweep.query import export as tidy
-    from sweep.store.files import connect
 
-    ds = _selected(connect(store), method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population)
+    ds = _open(store, method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population)
     say(f"Wrote {tidy.export(ds, file):,} rows to {file}")
 
 

@@ -14,10 +14,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from sweep.errors import InputError, unknown
 from sweep.figures import canvas
 from sweep.figures.curves import Panel, by_design
+from sweep.query.boxes import boxes
 from sweep.query.ratio_axis import nearest_one
 from sweep.query.slices import Slice, choose
 from sweep.query.styles import COVERAGE_COLOURS, coverage_classes, styles
-from sweep.query.verdicts import dominance, summary
+from sweep.query.verdicts import INPUTS, dominance, summary
 
 _BLANK, _TIE = "#D9D9D9", "#F6F1E1"
 _MOST_POPULATIONS = 9
@@ -69,23 +70,28 @@ def design_map(ds: xr.Dataset, colour: str = "coverage") -> Figure:
 
 def _coverage_map(chosen: Slice) -> Figure:
     ds, level = chosen.ds, chosen.ds["level"].item()
-    lowest = summary(ds)[["coverage", "all_ratios", "missing"]].compute()
-    coverage = lowest["coverage"].to_numpy()
+    coverage, searched, missing = np.full((ds.sizes["n1"], ds.sizes["n2"], ds.sizes["method"]), np.nan), False, 0
+    for place, box in boxes(ds, INPUTS):
+        lowest = summary(box).compute()
+        coverage[place] = lowest["coverage"].transpose("n1", "n2", ...).to_numpy().reshape(coverage[place].shape)
+        searched, missing = searched or bool(lowest["all_ratios"].any()), missing + int(lowest["missing"].sum())
     edges = coverage_classes(level)
     figure, columns = canvas.panels(ds.sizes["method"], height=2.7)
     colours = ListedColormap(COVERAGE_COLOURS).with_extremes(bad=_BLANK)
-    for (ax,), method, values in zip(columns, ds["method"].to_numpy().tolist(), coverage, strict=True):
+    for (ax,), method, values in zip(
+        columns, ds["method"].to_numpy().tolist(), np.moveaxis(coverage, 2, 0), strict=True
+    ):
         image = _plane(ax, ds, values, cmap=colours, norm=BoundaryNorm(edges, len(COVERAGE_COLOURS), extend="both"))
         canvas.label(ax, title=method)
     bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)
     bar.set_label("lowest coverage", size=9)
     bar.ax.tick_params(labelsize=canvas.SMALL)
     bar.set_ticks(edges.tolist(), labels=[f"{edge:.8g}" for edge in edges])
-    scope = "all ratios where the worst case is stored" if lowest["all_ratios"].any() else "the grid's ratios"
+    scope = "all ratios where the worst case is stored" if searched else "the grid's ratios"
     notes = [
         f"lowest over {scope}",
         "red under-covers",
-        *_blanks(np.isnan(coverage).any(), int(lowest["missing"].sum())),
+        *_blanks(np.isnan(coverage).any(), missing),
     ]
     return canvas.finish(figure, {}, chosen.notes + notes)
 
@@ -99,11 +105,17 @@ def _blanks(present: object, missing: int) -> list[str]:
 def _dominance_map(chosen: Slice) -> Figure:
     """A design takes the colour of the valid method that dominates the most others, if there is just one."""
     ds, methods = chosen.ds, chosen.ds["method"].to_numpy().tolist()
-    verdicts = dominance(ds)["verdict"].to_numpy()
-    wins = (verdicts == "yes").sum(axis=1)
-    clear = (wins.max(axis=0) > 0) & ((wins == wins.max(axis=0)).sum(axis=0) == 1)
-    blank = (verdicts == "incomplete").any(axis=(0, 1)) | (verdicts == "excluded").all(axis=(0, 1))
-    winner = np.where(blank, np.nan, np.where(clear, wins.argmax(axis=0), len(methods)))
+    winner = np.full((ds.sizes["n1"], ds.sizes["n2"]), np.nan)
+    for place, box in boxes(ds, INPUTS):
+        verdicts = (
+            dominance(box, ds["coverage"].size)["verdict"]
+            .to_numpy()
+            .reshape(len(methods), len(methods), *winner[place].shape)
+        )
+        wins = (verdicts == "yes").sum(axis=1)
+        clear = (wins.max(axis=0) > 0) & ((wins == wins.max(axis=0)).sum(axis=0) == 1)
+        blank = (verdicts == "incomplete").any(axis=(0, 1)) | (verdicts == "excluded").all(axis=(0, 1))
+        winner[place] = np.where(blank, np.nan, np.where(clear, wins.argmax(axis=0), len(methods)))
     colours = [*(styles(ds)[method].colour for method in methods), _TIE]
     figure, [[ax]] = canvas.panels(1, height=3.2)
     _plane(ax, ds, winner, cmap=ListedColormap(colours).with_extremes(bad=_BLANK), vmin=-0.5, vmax=len(methods) + 0.5)
@@ -111,7 +123,10 @@ def _dominance_map(chosen: Slice) -> Figure:
     legend = {
         names[i]: Patch(facecolor=colours[i], edgecolor="#999999") for i in range(len(names)) if (winner == i).any()
     }
-    notes = ["the valid method that dominates the most others, on the grid's ratios", *_blanks(blank.any(), 0)]
+    notes = [
+        "the valid method that dominates the most others, on the grid's ratios",
+        *_blanks(np.isnan(winner).any(), 0),
+    ]
     return canvas.finish(figure, legend, chosen.notes + notes)
 
 

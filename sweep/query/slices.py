@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.errors import InputError
+from sweep.query.boxes import boxes
 from sweep.query.study import study, with_dimensions
 from sweep.variables import DONE, EXCLUDED
 
@@ -35,18 +36,15 @@ def in_table_order(ds: xr.Dataset) -> list[str]:
     )
 
 
-def _status(ds: xr.Dataset) -> xr.DataArray:
-    return ds["status"] if "status" in ds else ds["coverage"].notnull() + 1
-
-
 def _progress(ds: xr.Dataset) -> np.ndarray:
-    """On (n1, n2): 0 with no results, 1 with some, 2 with all. Of many ratios, a spread is looked at."""
-    status = _status(ds)
-    if status.size > 50_000_000:
-        status = status.isel(ratio=np.unique(np.linspace(0, ds.sizes["ratio"] - 1, 9).astype(int)))
-    others = [dim for dim in status.dims if dim not in ("n1", "n2")]
-    some = (status == DONE).any(others)
-    return (some * 1 + (some & ((status == DONE) | (status == EXCLUDED)).all(others))).to_numpy()
+    """On (n1, n2): 0 with no results, 1 with some, 2 with all."""
+    progress = np.zeros((ds.sizes["n1"], ds.sizes["n2"]), np.int8)
+    for place, box in boxes(ds, ["status" if "status" in ds else "coverage"]):
+        status = box["status"] if "status" in box else box["coverage"].notnull() + 1
+        others = [dim for dim in status.dims if dim not in ("n1", "n2")]
+        some = (status == DONE).any(others)
+        progress[place] = some * 1 + (some & ((status == DONE) | (status == EXCLUDED)).all(others))
+    return progress
 
 
 def _spread(pairs: np.ndarray, count: int) -> list[tuple[int, int]]:
@@ -71,7 +69,6 @@ def choose(ds: xr.Dataset, *, every_population: bool = False, most_designs: int 
     methods = in_table_order(ds)
     if len(methods) > MOST_METHODS:
         notes.append(f"the first {MOST_METHODS} of {len(methods)} methods")
-    ds = ds.sel({"method": methods[:MOST_METHODS]})
     levels = sorted(ds["level"].to_numpy().tolist(), key=lambda level: abs(level - 0.95))
     populations: list[dict[str, list[str]]] = [{}]
     if "population" in ds.dims and not every_population:
@@ -79,7 +76,7 @@ def choose(ds: xr.Dataset, *, every_population: bool = False, most_designs: int 
             {"population": [p]} for p in sorted(ds["population"].to_numpy().tolist(), key=lambda p: p != "normal")
         ]
     for labels in ({"level": [level], **population} for level in levels for population in populations):
-        if (progress := _progress(part := ds.sel(labels))).any():
+        if (progress := _progress(part := ds.sel(labels).sel({"method": methods[:MOST_METHODS]}))).any():
             break
     else:
         raise InputError(

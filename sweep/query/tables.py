@@ -1,176 +1,102 @@
-"""Summaries as rows: the validity-first paper's Table 1, design by design or over all designs."""
+"""The validity-first paper's Table 1, design by design or over all designs."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
+from sweep.query.boxes import boxes
 from sweep.query.lengths import reference_length
+from sweep.query.overall import Overall, Row, curves, overall
 from sweep.query.slices import in_table_order
 from sweep.query.study import study, with_dimensions
-from sweep.query.verdicts import summary
 from sweep.tabular import Table, format_coverage, format_ratio
 
 MOST_ROWS = 200
-_KNOWN = {"proven": "proven", "checked": "checked numerically", "no": "none"}
+_GUARANTEES = {"proven": "proven", "checked": "checked numerically", "no": "none"}
+_NUMERIC = ("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length")
+_HEADER = ("method", *_NUMERIC[:3], "population", *_NUMERIC[3:], "verdict", "guarantee")
 
 
-@dataclass(frozen=True)
-class Overall:
-    """One method at one level and population, over all designs."""
-
-    method: str
-    level: float
-    population: str | None
-    verdicts: dict[str, int]  # Designs by verdict, without the excluded.
-    lowest: dict[str, Any] | None  # The summary of the design with the lowest coverage.
-
-    @property
-    def designs(self) -> int:
-        return sum(self.verdicts.values())
-
-    @property
-    def verdict(self) -> str:
-        return next(name for name in ("invalid", "incomplete", "undecided", "valid") if name in self.verdicts)
-
-
-def _planes(ds: xr.Dataset, looks: int | None) -> Iterator[tuple[str, float, str | None, dict[str, np.ndarray]]]:
-    """Summaries on (n1, n2). They are computed one method at a time, to bound the memory."""
-    populations = ds["population"].to_numpy().tolist() if "population" in ds.dims else [None]
-    for method in in_table_order(ds):
-        whole = summary(ds.sel({"method": method}), looks or ds["coverage"].size).compute()
-        arrays = {str(name): array.to_numpy().reshape(*array.shape[:3], -1) for name, array in whole.data_vars.items()}
-        for p, population in enumerate(populations):
-            for k, level in enumerate(ds["level"].to_numpy().tolist()):
-                yield method, level, population, {name: array[:, :, k, p] for name, array in arrays.items()}
-
-
-def _row(ds: xr.Dataset, plane: dict[str, np.ndarray], i: Any, j: Any) -> dict[str, Any]:
-    return {"n1": int(ds.indexes["n1"][i]), "n2": int(ds.indexes["n2"][j])} | {
-        name: array[i, j] for name, array in plane.items()
-    }
-
-
-def overall(ds: xr.Dataset) -> list[Overall]:
-    ds = with_dimensions(ds)
-    rows: list[Any] = []
-    for method, level, population, plane in _planes(ds, None):
-        counts = {
-            name: int((plane["verdict"] == name).sum()) for name in ("valid", "invalid", "undecided", "incomplete")
-        }
-        known = not np.isnan(plane["coverage"]).all()
-        lowest = (
-            _row(ds, plane, *np.unravel_index(np.nanargmin(plane["coverage"]), plane["coverage"].shape))
-            if known
-            else None
+def _boundary_lengths(ds: xr.Dataset, rows: Sequence[Row]) -> list[str]:
+    """Each row's length over the reference method's, at its design's least favourable ratio on the grid."""
+    problem, ratios, texts = study(ds).problem, ds["ratio"].to_numpy(), ["–"] * len(rows)
+    by_design: dict[tuple[int, int], list[int]] = {}
+    for r, row in enumerate(rows):
+        if "n1" in row:
+            by_design.setdefault((row["n1"], row["n2"]), []).append(r)
+    if not by_design:
+        return texts
+    n1, n2 = (sorted(set(sizes)) for sizes in zip(*by_design, strict=True))
+    ends = ds.isel(ratio=list(dict.fromkeys([ratios.argmin(), ratios.argmax()]))).sel(n1=n1, n2=n2)
+    for _, box in boxes(ends, ["length"]):
+        relative = (box["length"] / reference_length(box)).transpose(*box["length"].dims)
+        values, places = (
+            relative.to_numpy(),
+            {dim: {label: i for i, label in enumerate(box[dim].to_numpy().tolist())} for dim in relative.dims},
         )
-        if any(counts.values()):
-            rows.append(Overall(method, level, population, {name: n for name, n in counts.items() if n}, lowest))
-    return sorted(rows, key=lambda row: (row.population or "", row.level))
+        for design in (design for design in by_design if design[0] in places["n1"] and design[1] in places["n2"]):
+            ratio = ratios.max() if next(iter(problem.least_favourable(*design)), np.inf) else ratios.min()
+            for r in by_design[design]:
+                value = values[
+                    tuple(place[ratio if dim == "ratio" else rows[r][str(dim)]] for dim, place in places.items())
+                ]
+                if not math.isnan(value):
+                    texts[r] = f"{value:.4f}" + (f" at {ratio:.4g}" if 0 < ratio < np.inf else "")
+    return texts
 
 
-class _Boundary:
-    """Lengths over the reference method's at each design's least favourable ratio on the grid."""
-
-    def __init__(self, ds: xr.Dataset) -> None:
-        self.problem, ratios = study(ds).problem, ds["ratio"].to_numpy()
-        self.ends = (
-            ds[["length"]].isel(ratio=sorted({int(ratios.argmin()), int(ratios.argmax())})).assign_attrs(ds.attrs)
-        )
-        self.known: dict[tuple[int, int], xr.DataArray] = {}
-
-    def __call__(self, row: dict[str, Any], method: str, level: float, population: str | None) -> str:
-        design = row["n1"], row["n2"]
-        if design not in self.known:
-            ends = self.ends.sel(n1=[design[0]], n2=[design[1]]).compute()
-            end = next(iter(self.problem.least_favourable(*design)), np.inf)
-            ratio = float(ends["ratio"].max() if end else ends["ratio"].min())
-            self.known[design] = (ends["length"] / reference_length(ends)).sel(ratio=ratio)
-        cell = self.known[design].sel(
-            {"method": method, "level": level} | ({"population": population} if population else {})
-        )
-        value, ratio = cell.item(), cell["ratio"].item()
-        return "–" if math.isnan(value) else f"{value:.4f}" + (f" at {ratio:.4g}" if 0 < ratio < np.inf else "")
-
-
-def _table(
-    ds: xr.Dataset, rows: list[tuple[str, float, str | None, dict[str, Any] | None, str]], notes: list[str]
-) -> Table:
-    about, boundary = study(ds), _Boundary(ds)
-    header = [
-        "method",
-        "n1",
-        "n2",
-        "level",
-        "population",
-        "lowest coverage",
-        "at ratio",
-        "boundary length",
-        "verdict",
-        "guarantee",
-    ]
-    lines = []
-    for method, level, population, row, verdict in rows:
-        entry = about.entry(method)
-        guarantee = _KNOWN[entry.validity] if entry else "unknown"
-        sizes, figures = ["–"] * 2, ["–"] * 3
-        if row:
-            sizes = [str(row["n1"]), str(row["n2"])]
-            figures = [
-                format_coverage(row["coverage"], row["coverage_se"]),
-                format_ratio(row["ratio"]),
-                boundary(row, method, level, population),
-            ]
-        lines.append([method, *sizes, f"{level:.10g}", population or "", *figures, verdict, guarantee])
-    searched = [bool(row["all_ratios"]) for *_, row, _ in rows if row]
-    scope = (
-        "all ratios"
-        if all(searched)
-        else "all ratios for exact methods, and the grid's for simulated ones"
-        if any(searched)
-        else "the grid's ratios"
-    )
+def _table(ds: xr.Dataset, rows: Sequence[Row], *notes: str) -> Table:
+    about, lines = study(ds), []
+    for row, boundary in zip(rows, _boundary_lengths(ds, rows), strict=True):
+        entry = about.entry(row["method"])
+        labels = [
+            row["method"],
+            str(row.get("n1", "–")),
+            str(row.get("n2", "–")),
+            f"{row['level']:.10g}",
+            row["population"],
+        ]
+        lowest = format_coverage(row.get("coverage", np.nan), row.get("coverage_se", 0))
+        guarantee = _GUARANTEES[entry.validity] if entry else "unknown"
+        lines.append([*labels, lowest, format_ratio(row.get("ratio", np.nan)), boundary, row["verdict"], guarantee])
+    searched = frozenset(bool(row["all_ratios"]) for row in rows if not math.isnan(row.get("coverage", np.nan)))
+    scope = "all ratios" if True in searched else "the grid's ratios"
+    scope += " for exact methods, and the grid's for simulated ones" * (len(searched) == 2)
     end = "the least favourable end" if about.problem.least_favourable(2, 2) else "the top"
-    notes = [
-        *notes,
+    notes += (
         f"Lowest coverage and verdict are over {scope}.",
         f"Boundary length is relative to {about.problem.reference}, at {end} of the grid's ratios.",
         "The guarantee is what is known of the method in general, on normal data.",
-    ]
-    table = Table(header, lines, notes, numeric=("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length"))
+    )
+    table = Table(_HEADER, lines, notes, _NUMERIC)
     return table if "population" in ds.dims else table.without("population")
 
 
 def by_design(ds: xr.Dataset, looks: int | None = None, designs: list[tuple[int, int]] | None = None) -> Table:
     """A row for each design, level, population and method."""
     ds = with_dimensions(ds)
-    rows: list[Any] = []
-    for method, level, population, plane in _planes(ds, looks):
-        for i, j in np.argwhere(plane["verdict"] != "excluded"):
-            row = _row(ds, plane, i, j)
-            if designs is None or (row["n1"], row["n2"]) in designs:
-                verdict = f"incomplete: {row['missing']:,} missing" if row["missing"] else row["verdict"]
-                rows.append((method, level, population, row, verdict))
-    rows.sort(key=lambda row: (row[2] or "", row[1], row[3]["n1"], row[3]["n2"]))
-    return _table(ds, rows, [])
+    order = {method: rank for rank, method in enumerate(in_table_order(ds))}
+    rows = [
+        row | ({"verdict": f"incomplete: {row['missing']:,} missing"} if row["missing"] else {})
+        for frame in curves(ds, looks)
+        for row in frame.to_dict("records")
+        if designs is None or (row["n1"], row["n2"]) in designs
+    ]
+    return _table(ds, sorted(rows, key=lambda r: (r["population"], r["level"], r["n1"], r["n2"], order[r["method"]])))
 
 
-def by_method(ds: xr.Dataset, rows: list[Overall] | None = None) -> Table:
+def by_method(ds: xr.Dataset, found: list[Overall] | None = None) -> Table:
     """A row for each level, population and method, at the design where its coverage is lowest."""
-    ds = with_dimensions(ds)
-    rows = overall(ds) if rows is None else rows
-
-    def verdict(row: Overall) -> str:
-        counts = ", ".join(f"{name} in {count:,}" for name, count in row.verdicts.items())
-        return (
-            counts if len(row.verdicts) > 1 else row.verdict + (f" in all {row.designs:,}" if row.designs > 1 else "")
-        )
-
+    rows = []
+    for one in overall(ds) if found is None else found:
+        verdict = ", ".join(f"{name} in {count:,}" for name, count in sorted(one.verdicts.items()))
+        if len(one.verdicts) == 1:
+            verdict = one.verdict + (f" in all {one.designs:,}" if one.designs > 1 else "")
+        rows.append({**(one.lowest or vars(one)), "verdict": verdict})
     note = "Each row is the design where the method's coverage is lowest. Verdicts count designs."
-    return _table(ds, [(row.method, row.level, row.population, row.lowest, verdict(row)) for row in rows], [note])
+    return _table(with_dimensions(ds), rows, note)
 
 
 def row_count(ds: xr.Dataset) -> int:

@@ -17,6 +17,7 @@ from sweep.variables import EXCLUDED
 VALIDITY = np.array(["excluded", "incomplete", "invalid", "undecided", "valid"], object)
 DOMINANCE = np.array(["excluded", "incomplete", "no", "undecided", "yes"], object)
 _EXCLUDED, _INCOMPLETE, _NO, _UNDECIDED, _YES = range(5)
+INPUTS = ("coverage", "coverage_se", "length", "length_se", "status", "worst_coverage", "worst_ratio", "worst_length")
 RISK = 0.01  # The chance that simulation error alone gives any wrong verdict in the whole dataset.
 
 
@@ -70,9 +71,8 @@ def _summarise(z: float, names: Sequence[str], *arrays: np.ndarray) -> np.ndarra
     return np.stack([*figures, searched, missing, code], axis=-1)
 
 
-def _inputs(ds: xr.Dataset, *more: str) -> dict[str, xr.DataArray]:
-    names = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length", *more)
-    return {name: ds[name] for name in (*names, "ratio", "level") if name in ds.variables}
+def _inputs(ds: xr.Dataset) -> dict[str, xr.DataArray]:
+    return {name: ds[name] for name in (*INPUTS, "ratio", "level") if name in ds.variables}
 
 
 def _apply(
@@ -157,7 +157,7 @@ def dominance(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     codes = _apply(
         _dominate,
         _threshold((looks or whole["coverage"].size) * whole.sizes["method"]),
-        _inputs(whole, "length_se"),
+        _inputs(whole),
         ["method", "ratio"],
         dict.fromkeys(["method", "other"], whole.sizes["method"]),
     )

@@ -16,6 +16,7 @@ from sweep.errors import InputError, listing
 from sweep.figures.canvas import save
 from sweep.outfile import replacing
 from sweep.query import tables
+from sweep.query.overall import overall
 from sweep.query.slices import choose
 from sweep.query.study import study
 from sweep.report.findings import findings
@@ -88,7 +89,7 @@ def _views(ds: xr.Dataset, kinds: Sequence[str]) -> Iterator[tuple[str, str, xr.
 
 
 def _content(ds: xr.Dataset) -> dict[str, Any]:
-    about, rows = study(ds), tables.overall(ds)
+    about, rows = study(ds), overall(ds)
     chosen = choose(ds, every_population=True) if any(row.lowest for row in rows) else None
     detail = None
     if chosen and chosen.available > 1:

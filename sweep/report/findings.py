@@ -6,9 +6,10 @@ import numpy as np
 import xarray as xr
 
 from sweep.errors import listing
+from sweep.query.boxes import boxes
+from sweep.query.overall import Overall
 from sweep.query.slices import Slice
-from sweep.query.tables import Overall
-from sweep.query.verdicts import dominance
+from sweep.query.verdicts import INPUTS, dominance
 from sweep.tabular import format_coverage, format_ratio
 
 _MOST_GROUPS = 12
@@ -52,25 +53,23 @@ def _cautions(ds: xr.Dataset, rows: Sequence[Overall]) -> Iterator[str]:
             f"This study is incomplete: {listing(unfinished)} still have pending or failed cells. "
             "Their unfinished designs get no verdict."
         )
-    endless = (ds["length"] == np.inf).any(set(ds["length"].dims) - {"method"}).to_numpy()
+    methods = ds["method"].to_numpy()
+    endless, degenerate = np.zeros(len(methods), bool), np.zeros(len(methods))
+    for _, box in boxes(ds, ("length", "failures", "replicates")):
+        others = box["length"].dims[1:]
+        endless |= (box["length"] == np.inf).any(others).to_numpy()
+        if "failures" in box:
+            degenerate = np.maximum(
+                degenerate, (box["failures"] / box["replicates"].clip(1)).fillna(0).max(others).to_numpy()
+            )
     if endless.any():
         advice = " Compare length_median instead." if "length_median" in ds else ""
+        yield f"The mean length of {listing(methods[endless].tolist())} is infinite in some cells.{advice}"
+    for method, fraction in zip(methods[degenerate > 0], degenerate[degenerate > 0], strict=True):
         yield (
-            f"The mean length of {listing(ds['method'][endless].to_numpy().tolist())} is infinite in some "
-            f"cells.{advice}"
+            f"In some cells {100 * fraction:.3g}% of the replicates of {method} were degenerate, "
+            "in a resample or in their limits. They are counted, not dropped."
         )
-    if "failures" in ds:
-        worst = (
-            (ds["failures"] / ds["replicates"].where(ds["replicates"] > 0))
-            .fillna(0)
-            .max(set(ds["failures"].dims) - {"method"})
-        )
-        for method, fraction in zip(ds["method"].to_numpy().tolist(), worst.to_numpy(), strict=True):
-            if fraction > 0:
-                yield (
-                    f"In some cells {100 * fraction:.3g}% of the replicates of {method} were degenerate, "
-                    "in a resample or in their limits. They are counted, not dropped."
-                )
 
 
 def _validity(rows: Sequence[Overall]) -> Iterator[str]:
@@ -94,12 +93,11 @@ def _validity(rows: Sequence[Overall]) -> Iterator[str]:
 
 
 def _dominance(ds: xr.Dataset, looks: int) -> Iterator[str]:
-    verdicts = dominance(ds, looks)["verdict"]
-    plane = [dim for dim in verdicts.dims if dim not in ("method", "other")]
-    counts = xr.Dataset(
-        {"wins": (verdicts == "yes").sum(plane), "designs": (verdicts != "excluded").sum(plane)}
-    ).compute()
-    methods, wins, designs = (ds["method"].to_numpy().tolist(), counts["wins"].to_numpy(), counts["designs"].to_numpy())
+    methods = ds["method"].to_numpy().tolist()
+    wins, designs = np.zeros((2, len(methods), len(methods)), int)
+    for _, box in boxes(ds, INPUTS):
+        verdicts = dominance(box, looks)["verdict"].to_numpy().reshape(*wins.shape, -1)
+        wins, designs = wins + (verdicts == "yes").sum(axis=2), designs + (verdicts != "excluded").sum(axis=2)
     for m, method in enumerate(methods):
         if beaten := [f"{methods[k]} in {_designs(wins[m, k], designs[m, k])}" for k in np.flatnonzero(wins[m])]:
             yield f"{method} dominates {'; '.join(beaten)}."

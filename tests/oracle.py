@@ -13,7 +13,8 @@ def measures(multiplier, n1, n2, ratio, effect=None, cuts=(), panels=300, future
     first, second = (1.0, 0.0) if ratio == np.inf else (ratio, 1.0)
     part1, part2 = first * (1 / n1 + 1 / future[0]), second * (1 / n2 + 1 / future[1])
     xi, other = part1 / (part1 + part2), part2 / (part1 + part2)
-    low, high = np.log(stats.f.ppf(1e-22, nu1, nu2)), -np.log(stats.f.ppf(1e-22, nu2, nu1))
+    low = special.logit(special.betaincinv(nu1 / 2, nu2 / 2, 1e-22)) + np.log(nu2 / nu1)
+    high = np.log(nu2 / nu1) - special.logit(special.betaincinv(nu2 / 2, nu1 / 2, 1e-22))
     inner = [cut - np.log(xi / other) for cut in cuts] if xi and other else []
     edges = np.unique([*np.linspace(low, high, panels + 1), *(cut for cut in inner if low < cut < high)])
     nodes, weights = special.roots_legendre(16)

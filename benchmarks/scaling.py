@@ -35,7 +35,7 @@ def grid(designs, ratios):
 
 def workers():
     compile_for(SIMULATION)
-    spec = {**SIMULATION, "simulation": {"replicates": 1_500_000}}
+    spec = {**SIMULATION, "simulation": {"replicates": 1_200_000}}
     one, two = (sweep_run(spec, "--workers", count).wall for count in (1, 2))
     return [
         [
@@ -100,7 +100,7 @@ def scheduler():
 
         run()
         watched, unwatched = [], []
-        for _ in range(3):
+        for _ in range(2):
             with mock.patch.object(broadcast, "Broadcast", lambda _: Observer()):
                 unwatched.append(run())
             stop.clear()

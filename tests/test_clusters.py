@@ -215,9 +215,11 @@ def bucket(monkeypatch):
 
 def test_an_object_store_resumes_and_extends(bucket):
     store, spec = f"{bucket}/s.zarr", slow_spec(designs=20)
+    Path("hold").touch()
     with started(*SWEEP, "run", spec, "--store", store) as run:
-        until(lambda: len(batches()) > 30)
-        assert "another run" in cli("run", spec, "--store", store, status=2).stderr or run.poll() is not None
+        until(lambda: len(batches()) > 10)
+        assert "another run" in cli("run", spec, "--store", store, status=2).stderr
+    Path("hold").unlink()
     log = run.log() + cli("run", spec, "--store", store).stderr
     wider = slow_spec(designs=20, methods=["hsu", "welch"], level=[0.95])
     done = cli("run", wider, "--store", store, "--workers", 1)

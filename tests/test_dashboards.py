@@ -170,12 +170,15 @@ def test_the_explorer_follows_a_run(page):
 
         expect(page.get_by_text("Design n1 = 5, n2 = 15: complete")).to_be_visible()
         assert shown() == ds["coverage"].loc["welch", 5, 15, :, 0.95].values.tolist()
-        page.mouse.move(
-            *canvas_point(
-                page, "coverage", 2.51188643151, value := ds["coverage"].loc["welch", 5, 15, 2.51188643151, 0.95].item()
-            )
-        )
-        expect(page.get_by_text(f"{value:.10g}")).to_be_visible()
+        value = ds["coverage"].loc["welch", 5, 15, 2.51188643151, 0.95].item()
+
+        def hovered():  # The layout may still be settling.
+            page.mouse.move(0, 0)
+            page.mouse.move(*canvas_point(page, "coverage", 2.51188643151, value), steps=3)
+            page.wait_for_timeout(300)
+            return page.get_by_text(f"{value:.10g}").is_visible()
+
+        until(hovered, 60)
         keep(page, "explorer")
         page.mouse.click(*canvas_point(page, "map", 1, 7))
         expect(page.get_by_text("Design n1 = 3, n2 = 9: complete")).to_be_visible()

@@ -3,13 +3,17 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import xarray as xr
 from helpers import (
@@ -87,6 +91,20 @@ def test_progress_is_reported():
     sweep.run(SMALL, "s.zarr", progress=states.append)
     assert (states[0]["fraction"], states[-1]["fraction"], states[-1]["state"]) == (0, pytest.approx(1), "finished")
     assert [row["done"] for row in states[-1]["methods"]] == [16, 16]
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left():
+    screen, terminal = os.openpty()
+    command = [*SWEEP, "run", slow_spec(designs=12), "--no-report"]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}) as run:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # The end of a terminal's output.
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert run.returncode == 0
+    assert re.search(r"━.*%.* of 24 cells, .* s left", shown.decode())
 
 
 def test_a_finished_spec_changes_nothing():
@@ -316,7 +334,8 @@ def test_a_crash_before_any_write_loses_nothing(second, monkeypatch):
 def test_a_stopped_run_resumes(number):
     spec = slow_spec(designs=24, store="s.zarr")
     with started(*SWEEP, "run", spec) as run:
-        until(lambda: len(batches()) > 90)
+        psutil.Process(run.pid).cpu_affinity(psutil.Process().cpu_affinity()[:2])  # So that few tasks are in flight.
+        until(lambda: len(batches()) > 70)
         run.send_signal(number)
         assert run.wait(60) == (-9 if number == signal.SIGKILL else 1)
         assert "Traceback" not in run.log()
@@ -324,9 +343,25 @@ def test_a_stopped_run_resumes(number):
     assert counts["done"] > 0 < counts["pending"]
     assert not counts["running"]
     cli("run", spec, "--no-report")
-    assert len(batches()) - before < 144 - 30
+    assert len(batches()) - before < 144 - 20
     assert_same(plain(), sweep.run(spec, "fresh.zarr"))
     assert ((stopped["coverage"] == plain()["coverage"]) | stopped["coverage"].isnull()).all()
+
+
+def test_a_method_that_is_slower_than_its_trial_still_stores_as_it_goes():
+    seen = []
+
+    @sweep.procedure
+    def deceptive(x, y, level, rng):
+        if len(x) > 100:
+            time.sleep(0.2)
+            seen.append(status()["done"])
+        return x[:, 0], x[:, 0] + 1
+
+    sweep.run(
+        {"methods": deceptive, "n1": range(2, 12), "n2": 5, "ratio": 1, "simulation": {"replicates": 1000}}, "s.zarr"
+    )
+    assert len(set(seen)) >= 2
 
 
 def test_a_second_run_is_refused_while_status_works():

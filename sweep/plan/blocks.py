@@ -29,11 +29,12 @@ class Piece:
     designs: IntArray
     shape: tuple[int, ...]
     packed: np.ndarray
+    seconds: float  # As estimated.
     spans: Sequence[tuple[int, int]] = ()  # If simulated: each design's first and last replicate.
 
     @classmethod
-    def of(cls, designs: Any, cells: BoolArray, spans: Sequence[tuple[int, int]] = ()) -> "Piece":
-        return cls(np.asarray(designs), cells.shape, np.packbits(cells), spans)
+    def of(cls, designs: Any, cells: BoolArray, seconds: float, spans: Sequence[tuple[int, int]] = ()) -> "Piece":
+        return cls(np.asarray(designs), cells.shape, np.packbits(cells), seconds, spans)
 
     @property
     def cells(self) -> BoolArray:
@@ -42,7 +43,7 @@ class Piece:
     def halves(self) -> list["Piece"]:
         middle = len(self.designs) // 2
         return [
-            Piece.of(self.designs[half], self.cells[:, half], self.spans[half])
+            Piece.of(self.designs[half], self.cells[:, half], self.seconds / 2, self.spans[half])
             for half in (slice(middle), slice(middle, None))
         ]
 
@@ -54,6 +55,7 @@ class Result:
     values: Any = None
     faults: dict[tuple[int, int], str] = field(default_factory=dict)
     lost: str | None = None
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

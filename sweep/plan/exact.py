@@ -37,8 +37,8 @@ class ExactBlock(Block):
             return
         costs = self.seconds(pages, missing, counts)[designs]
         numbers = (np.cumsum(costs) - costs / 2) // (costs.sum() / max(1, round(costs.sum() / seconds)))
-        for part in np.split(designs, np.flatnonzero(np.diff(numbers)) + 1):
-            yield Piece.of(part, missing[:, part])
+        for part in np.split(np.arange(len(designs)), np.flatnonzero(np.diff(numbers)) + 1):
+            yield Piece.of(designs[part], missing[:, designs[part]], costs[part].sum())
 
     def _values(self, designs: Designs, cells: BoolArray) -> FloatArray:
         """On (method, design, ratio, level, value)."""

@@ -71,12 +71,12 @@ class SimulatedBlock(Block):
                 spans.append((start, end))
                 budget -= (end - start) * costs[d]
                 if end < stop or budget < 0.1 * seconds:
-                    yield Piece.of(designs, missing[:, designs], spans)
+                    yield Piece.of(designs, missing[:, designs], seconds - budget, spans)
                     designs, spans, budget = [], [], seconds
                 if (start := end) >= stop:
                     break
         if designs:
-            yield Piece.of(designs, missing[:, designs], spans)
+            yield Piece.of(designs, missing[:, designs], seconds - budget, spans)
 
     def compute(self, piece: Piece) -> Result:
         """Its values map (method, design) to tallies on (batch, cell)."""

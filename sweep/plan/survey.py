@@ -21,7 +21,7 @@ from sweep.store.page import Page
 from sweep.store.shelf import Shelf
 from sweep.variables import CELLS
 
-PIECE_SECONDS = 1.0
+PIECE_SECONDS = 3.0  # What a task of a long run aims at.
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ A block with more to do goes back to the front of the queue.
 import itertools
 import math
 import queue
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -46,27 +47,34 @@ class _Unit:
     pieces: list[Piece] = field(default_factory=list)
     suspects: list[Piece] = field(default_factory=list)  # They were running when a worker died.
     alone: bool = False
+    pace: float = 1.0  # Real seconds for an estimated one, as last measured.
+    trusted: float = math.inf  # The largest piece, in estimated seconds, that is known not to take long.
 
 
 class _Schedule:
     def __init__(self, desk: tasks.Desk, executor: Executor, progress: Progress) -> None:
         self.desk, self.executor, self.progress = desk, executor, progress
-        self.waiting = deque(_Unit(block, need) for block, need in progress.plan.work)
+        # A user's method may be far slower than it was on trial, so it starts with the least possible.
+        self.waiting = deque(
+            _Unit(block, need, trusted=1e-9 if block.methods[0].foreign else math.inf)
+            for block, need in progress.plan.work
+        )
         self.suspected: deque[_Unit] = deque()
         self.running: dict[Any, _Unit] = {}
         self.finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def fill(self) -> None:
         self.progress.workers = slots = self.executor.slots()
-        window = 2 * max(slots, 1)
-        while self.waiting and sum(max(len(unit.pieces), 1) for unit in self.running.values()) < window:
+        slots = max(slots, 1)
+        while self.waiting and sum(max(len(unit.pieces), 1) for unit in self.running.values()) < 2 * slots:
             unit = self.waiting.popleft()
             # A block takes as many workers as its part of the remaining work deserves.
-            part = unit.need.seconds / max(self.progress.seconds_left, unit.need.seconds, 1e-9)
-            width = max(1, math.floor(window * part + 0.5))
-            seconds = min(max(self.progress.seconds_left / (2 * window), 0.1), PIECE_SECONDS)
+            left = max(self.progress.seconds_left, unit.need.seconds, 1e-9)
+            width = max(1, math.ceil(slots * unit.need.seconds / left - 0.2))
+            # Tasks lengthen as the run goes on: a kill loses little of it, and commits take little of it.
+            aim = min(max((time.monotonic() - self.progress.started) / 8, 0.5), PIECE_SECONDS) / unit.pace
+            size = min(aim, unit.trusted, max(unit.need.seconds / width, 0.1 / unit.pace))
             pages = [self.desk.load(key, unit.block.simulated) for key in unit.block.keys]
-            size = min(seconds, max(unit.need.seconds / width, 0.1)) if slots > 1 else PIECE_SECONDS
             unit.pieces = list(itertools.islice(unit.block.pieces(pages, self.desk.token, size), width))
             self._submit(unit)
         if self.suspected and not self.running:
@@ -114,6 +122,8 @@ class _Schedule:
     def _record(self, unit: _Unit, report: tasks.Report) -> None:
         self.progress.record(unit.block, unit.need, report)
         unit.need, unit.alone = report.need, False
+        if report.seconds and (estimated := sum(piece.seconds for piece in unit.pieces)):
+            unit.pace, unit.trusted = report.seconds / estimated, max(8 * estimated / len(unit.pieces), 1e-9)
         if report.need.cells:
             (self.suspected if unit.suspects else self.waiting).appendleft(unit)
 

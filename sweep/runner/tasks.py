@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -70,13 +70,15 @@ class Report:
     """A block after a commit."""
 
     need: Need
+    seconds: float  # What its pieces took to compute.
     failures: list[tuple[Key, str, int, tuple[int, ...]]]
     lowest: tuple[float, Key, tuple[int, ...]] | None  # The coverage furthest below its level, and where.
 
 
 def compute(desk: Desk, block: Block, piece: Piece) -> Result:
     desk.check()
-    return block.compute(piece)
+    start = time.perf_counter()
+    return replace(block.compute(piece), seconds=time.perf_counter() - start)
 
 
 def commit(desk: Desk, block: Block, pieces: Sequence[Piece], *results: Result) -> Report:
@@ -88,11 +90,8 @@ def commit(desk: Desk, block: Block, pieces: Sequence[Piece], *results: Result) 
         desk.save(page, wanted)
         page.damaged = False
     failures = [(page.key, *failure) for page in pages for failure in page.failures(desk.token)]
-    return Report(
-        block.need(pages, desk.token),
-        failures,
-        min(filter(None, (_lowest(block, page) for page in pages)), default=None),
-    )
+    lowest = min(filter(None, (_lowest(block, page) for page in pages)), default=None)
+    return Report(block.need(pages, desk.token), sum(result.seconds for result in results), failures, lowest)
 
 
 def compute_and_commit(desk: Desk, block: Block, piece: Piece) -> Report:

@@ -36,6 +36,9 @@ class TwoStudents:
     mixed: bool = False
 
     def quantile(self, alpha: float | FloatArray) -> FloatArray:
+        if self.mixed:  # It matches Welch's rule to first order.
+            df = 1 / ((self.a / self.k1) ** 2 / self.k1 + (self.c / self.k2) ** 2 / self.k2)
+            return self._evaluate(t_quantile(df, alpha), alpha)[0]
         first, second = (
             t_quantile(k, alpha) if (k >= 1).all() else t_quantile(np.maximum(k, 1), alpha) ** np.maximum(1, 1 / k)
             for k in (self.k1, self.k2)

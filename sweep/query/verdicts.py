@@ -112,6 +112,10 @@ def summary(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     on simulated cells allow for: by default, all in the dataset.
     """
     whole = with_dimensions(ds)
+    if whole["coverage"].chunks and max(whole["coverage"].chunksizes["method"]) == 1:
+        whole = whole.assign(
+            {name: whole[name].chunk({"method": 8}) for name in INPUTS if name in whole}
+        )  # Fewer tasks.
     kinds = {"all_ratios": bool, "missing": int}
     names = ["coverage", "coverage_se", "ratio", "length", *kinds, "verdict"]
     packed = _apply(

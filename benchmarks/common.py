@@ -74,7 +74,7 @@ def best(function, repeats=3, clock=time.perf_counter):
 
 def seconds(value):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if value >= size:
+        if value >= 0.9995 * size:
             return f"{value / size:.3g} {unit}"
     return f"{value * 1e9:.3g} ns"
 

@@ -75,6 +75,11 @@ def test_constant_data(name):
         interval([1.0], Y, METHODS[name])
 
 
+def test_samples_that_are_constant_once_trimmed():
+    with pytest.raises(InputError, match="constant once trimmed"):
+        interval([1, 1, 1, 1, 9], [2, 2, 2, 2, 7], "yuen")
+
+
 def test_one_constant_sample_gives_students_interval():
     assert interval(Y, [2, 2, 2], "welch").pvalue == pytest.approx(stats.ttest_1samp(Y, 2).pvalue)
 

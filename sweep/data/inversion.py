@@ -104,6 +104,8 @@ class ProcedureOnData:
     def _call(self, x: FloatArray, y: FloatArray, alphas: FloatArray) -> Limits:
         samples = Samples(x[None], y[None], np.ones((1, 2)), alphas, np.random.SeedSequence(self.seed))
         found = self.procedure.function(samples)
+        if self.procedure.trim and np.any(found.degenerate):
+            raise InputError("both samples are constant once trimmed, so there is no standard error. Trim less.")
         return Limits(found.low.ravel(), found.high.ravel())
 
     @property

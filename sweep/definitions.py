@@ -28,6 +28,11 @@ class Designs:
     def one(cls, n1: float, n2: float, future: Future = NO_FUTURE) -> Self:
         return cls(np.array([n1], float), np.array([n2], float), future)
 
+    @classmethod
+    def every_pair(cls, n1: Any, n2: Any, future: Future = NO_FUTURE) -> Self:
+        """With n2 changing fastest."""
+        return cls(np.repeat(n1, len(n2)).astype(float), np.tile(n2, len(n1)).astype(float), future)
+
     def __len__(self) -> int:
         return len(self.n1)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from sweep.cli.output import Format, Json, TableFormat, method_from, say, say_json, show, split
-from sweep.errors import InputError, unknown
+from sweep.errors import InputError
 from sweep.outfile import replacing
 from sweep.tabular import Table
 
@@ -25,18 +25,10 @@ def init(file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("sweep.y
     say(f"Wrote {file}. Next: sweep run {file}")
 
 
-def find_problem(name: str) -> Any:
-    from sweep import values
-    from sweep.problems import PROBLEMS
-
-    if values.name(name) not in PROBLEMS:
-        raise InputError(unknown("problem", name, PROBLEMS))
-    return PROBLEMS[values.name(name)]
-
-
 def methods(problem: ProblemName = "difference-of-means", as_json: Json = False) -> None:
     """List the built-in methods, with formula, source and validity."""
     from sweep.methods.records import REQUIRED
+    from sweep.problems import find_problem
 
     chosen = find_problem(problem)
     rows: list[dict[str, Any]] = [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sweep.cli.catalogue import ProblemName, find_problem
+from sweep.cli.catalogue import ProblemName
 from sweep.cli.output import Json, method_from, say, say_json, show, split
 from sweep.errors import InputError
 from sweep.tabular import Table
@@ -115,6 +115,7 @@ def interval(
     from sweep import values
     from sweep.cli import side_by_side
     from sweep.data.samples import Summary
+    from sweep.problems import find_problem
 
     two_means = find_problem(problem).name == "difference-of-means"
     figures = {"mean1": mean1, "sd1": sd1, "n1": n1, "mean2": mean2, "sd2": sd2, "n2": n2}

@@ -10,6 +10,7 @@ from scipy import special
 from sweep.arrays import FloatArray
 from sweep.definitions import Limits, Points, Procedure, Rule, Samples
 from sweep.errors import InputError
+from sweep.methods.procedures import trimmed_count
 from sweep.numerics.moments import row_moments
 
 NOT_NESTED = "its intervals are not known to be nested in level, so no p-value agrees with them all"
@@ -111,7 +112,7 @@ class ProcedureOnData:
     @property
     def estimate(self) -> FloatArray:
         def centre(x: FloatArray) -> tuple[float, float]:
-            cut = int(len(x) * self.procedure.trim + 1e-9)
+            cut = trimmed_count(len(x), self.procedure.trim)
             return tuple(row_moments(np.sort(x)[None, cut : len(x) - cut])[:2, 0])
 
         return np.array([np.subtract(centre(x), centre(y)).sum() for x, y in self.pairs])

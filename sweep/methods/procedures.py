@@ -142,19 +142,20 @@ def permutation(samples: Samples, *, resamples: int) -> Limits:
 def _trimmed(x: FloatArray, trim: float) -> tuple[FloatArray, FloatArray, int]:
     """Each row's trimmed mean and its standard error, and how many values the mean keeps."""
     n = x.shape[1]
-    cut, ordered = _cut(n, trim), np.sort(x, axis=1)
+    cut, ordered = trimmed_count(n, trim), np.sort(x, axis=1)
     kept = n - 2 * cut
     origin, mean, _ = row_moments(np.ascontiguousarray(ordered[:, cut : n - cut]))
     winsorised = ordered.clip(ordered[:, [cut]], ordered[:, [n - cut - 1]])
     return origin + mean, row_moments(winsorised)[2] * math.sqrt((n - 1) / (kept * (kept - 1))), kept
 
 
-def _cut(n: int, trim: float) -> int:
+def trimmed_count(n: int, trim: float) -> int:
+    """How many of n values are cut from each end."""
     return int(n * trim + 1e-9)
 
 
 def yuen_objection(n: int, _alpha: float, *, trim: float) -> str | None:
-    if n - 2 * _cut(n, trim) >= 2:
+    if n - 2 * trimmed_count(n, trim) >= 2:
         return None
     return f"trimming {trim:g} from each end of a sample of {n} leaves one value. Trim less"
 

@@ -47,7 +47,7 @@ def reference_length(ds: xr.Dataset) -> xr.DataArray:
         pass
     n1, n2, ratio, level = (ds[axis].to_numpy() for axis in ("n1", "n2", "ratio", "level"))
     definition, order = by_name(about.problem.methods)[about.problem.reference].build(), np.argsort(ratio)
-    designs = Designs(n1.repeat(len(n2)) * 1.0, np.tile(n2, len(n1)) * 1.0, about.future)
+    designs = Designs.every_pair(n1, n2, about.future)
     todo = np.ones((len(designs), len(ratio), len(level)), bool)
     lengths = about.problem.integrate([(definition, 1 - float(x)) for x in level], designs, ratio[order], (), todo)
     lengths = lengths[:, np.argsort(order), :, 1].reshape(len(n1), len(n2), len(ratio), -1)

@@ -99,9 +99,7 @@ def compare(a: Any, b: Any, *, n1: Any, n2: Any, level: Any = 0.95, future: Any 
     sizes = axes.read_sizes(n1, "n1"), axes.read_sizes(n2, "n2")
     levels = axes.read_axis(level, "level", values.level)
     first, second = (read_rule(typed, [sizes[0][0], sizes[1][0]], levels[-1]).definition for typed in (a, b))
-    designs = Designs(
-        np.repeat(sizes[0], len(sizes[1])) * 1.0, np.tile(sizes[1], len(sizes[0])) * 1.0, read_future(future)
-    )
+    designs = Designs.every_pair(sizes[0], sizes[1], read_future(future))
     columns = []
     for one in levels:
         tail, at_tail, _ = worst.worst_tail(first, designs, 1 - one)

@@ -13,8 +13,7 @@ from sweep.definitions import NO_FUTURE, Designs, Future, Method, Procedure
 from sweep.engines.tally import Simulation
 from sweep.errors import InputError, brief, unknown
 from sweep.populations import Population
-from sweep.problems import DEFAULT, PROBLEMS
-from sweep.problems.record import Problem
+from sweep.problems import DEFAULT, find_problem
 from sweep.spec import axes, entries
 from sweep.spec.document import read_document
 from sweep.spec.model import PLOTS, Request, Spec
@@ -56,7 +55,7 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
         with InputError.inside(key):
             return reader(given[key], *arguments)
 
-    problem = read("problem", _problem, default=DEFAULT)
+    problem = read("problem", find_problem, default=DEFAULT)
     for key in problem.refuses:
         if given.get(key) is not None:
             raise InputError(f"{key} has no meaning for the problem {problem.name}. Remove it.", key)
@@ -109,12 +108,6 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
 
 
 _EXAMPLES = {"methods": "[hsu, welch]", "n1": "[5, 10]", "n2": "[5, 15]", "ratio": "[0.1, 1, 10]"}
-
-
-def _problem(typed: Any) -> Problem:
-    if values.name(typed) not in PROBLEMS:
-        raise InputError(unknown("problem", typed, PROBLEMS))
-    return PROBLEMS[values.name(typed)]
 
 
 def _designs(typed: Any) -> list[list[int]]:

@@ -2,17 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
-from math import isfinite
+from math import isfinite, isnan
 from typing import Any
 
-from sweep.model.errors import InputError
+import numpy as np
 
-MOST_BYTES = 50_000_000
-MOST_CELLS = 5_000_000
-MOST_ROWS = 1_048_576
+from sweep.model.arrays import BoolArray
 
 
 @dataclass(frozen=True)
@@ -27,23 +25,11 @@ class Unusable:
 
 
 Cell = float | str | Unusable  # An empty cell is "".
-Row = tuple[int, list[Cell]]  # The row's number in the file, and its cells.
 
-
-@dataclass(frozen=True)
-class Sheet:
-    """The rows of a file, or of one sheet of a workbook, that hold anything."""
-
-    name: str
-    rows: list[Row]
-    separator: str = ""  # Of a text file.
-    lettered: bool = False  # Whether users know its cells by names such as B3.
-    header: list[str] | None = None  # Where the format keeps it apart from the rows.
-    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # By column, then code.
-
-
+_NUMBERS = (float, int, Decimal)
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "."}
-_UNIT = re.compile(r"\s*([%‰$€£¥])\s*")
+_SIGNS = "%‰$€£¥"
+_UNIT = re.compile(rf"\s*[{_SIGNS}]\s*")
 _NUMERIC = re.compile(r"[+\-−]?[$€£¥]?\s?-?[.,]?\d[\d.,'’\s]*(e[+\-−]?\d+)?[%‰$€£¥]?", re.IGNORECASE)
 _STYLES = {
     mark: re.compile(
@@ -51,36 +37,22 @@ _STYLES = {
     )
     for mark, other in (".,", ",.")
 }
-_PLAIN = re.compile(r"-?[0-9]{1,30}[.,][0-9]{1,30}")
+_PLAIN = {mark: re.compile(rf"-?[0-9]{{1,30}}(?:[{mark}][0-9]+)?") for mark in ".,"}
 _SEPARATORS = {mark: re.compile(rf"[^\d{mark}eE+-]") for mark in ".,"}
 
 
-def check_size(name: str, rows: int, cells: int) -> None:
-    if cells > MOST_CELLS or rows > MOST_ROWS:
-        raise InputError(f"{name} is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells.")
-
-
-def filled_rows(name: str, rows: Iterable[tuple[int, Iterable[Any]]]) -> list[Row]:
-    """The rows that hold anything, without their empty last cells."""
-    kept, count = [], 0
-    for line, raw in rows:
-        cells = [_cell(value) for value in raw]
-        check_size(name, line, count := count + len(cells))
-        while cells and cells[-1] == "":
-            cells.pop()
-        if cells:
-            kept.append((line, cells))
-    return kept
-
-
-def _cell(value: Any) -> Cell:
+def as_cell(value: Any) -> Cell:
+    """From the value that a library has read."""
     if isinstance(value, str):
         return value.strip().strip("\u200b\ufeff\x1a")
-    if type(value) is float and isfinite(value):
-        return value
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        return float(value) if isfinite(value) else str(value)
+    if type(value) in _NUMBERS:
+        return float(value) if isfinite(value) else "" if isnan(value) else str(value)
     return value if isinstance(value, Unusable) else "" if value is None else str(value)
+
+
+def which(test: Callable[[Any], object], cells: np.ndarray) -> BoolArray:
+    """Whether each of an array of cells passes the test."""
+    return np.fromiter(map(test, cells.flat), bool, cells.size).reshape(cells.shape)
 
 
 def text(cell: Cell) -> str:
@@ -104,18 +76,15 @@ def is_numeric(cell: Cell) -> bool:
 
 def unit(cell: Cell) -> str:
     """The percent or currency sign on a number."""
-    return found[1] if isinstance(cell, str) and (found := _UNIT.search(cell)) else ""
+    return next((sign for sign in _SIGNS if sign in cell), "") if isinstance(cell, str) else ""
 
 
 def number(cell: Cell, mark: str) -> float | None:
     """The cell's value if `mark` is the decimal mark. A unit is dropped, so 12.5% is 12.5."""
     if not isinstance(cell, str):
         return cell if isinstance(cell, float) else None
-    if _PLAIN.fullmatch(cell):  # Most cells, at a quarter of the cost.
-        if mark in cell:
-            return float(cell.replace(",", "."))
-        if cell[-4:-3] not in (".", ","):
-            return None
+    if _PLAIN[mark].fullmatch(cell):  # Most cells, at a quarter of the cost.
+        return float(cell.replace(",", "."))
     bare = _UNIT.sub("", cell, count=1) if _NUMERIC.fullmatch(cell) else cell
     if not _STYLES[mark].fullmatch(bare := bare.replace("−", "-")):
         return None

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from sweep.io.cells import MOST_BYTES, Sheet, check_size, filled_rows
-from sweep.model.errors import InputError
+from sweep.io.sheet import Sheet, check_size, check_unpacked
 
 
 def _sheet(path: Path, columns: list[tuple[str, Any]], value_labels: Any) -> list[Sheet]:
-    rows = filled_rows(str(path), enumerate(zip(*(values for _, values in columns), strict=True), 1))
-    return [Sheet(str(path), rows, header=[name for name, _ in columns], value_labels=value_labels)]
+    rows = enumerate(zip(*(values for _, values in columns), strict=True), 1)
+    return [Sheet.of(str(path), rows, header=[name for name, _ in columns], typed=True, value_labels=value_labels)]
 
 
 def read_parquet(path: Path, content: bytes) -> list[Sheet]:
@@ -18,9 +17,8 @@ def read_parquet(path: Path, content: bytes) -> list[Sheet]:
 
     file = parquet.ParquetFile(pyarrow.BufferReader(content))
     facts = file.metadata
-    check_size(str(path), facts.num_rows, facts.num_rows * facts.num_columns)
-    if sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups)) > 4 * MOST_BYTES:
-        raise InputError(f"{path} unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB.")
+    check_size(path, facts.num_rows, facts.num_rows * facts.num_columns)
+    check_unpacked(path, sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups)))
     table = file.read()
     columns = zip(table.column_names, table.columns, strict=True)
     return _sheet(path, [(name, cells.to_pylist()) for name, cells in columns if not name.startswith("__index_")], {})
@@ -32,6 +30,6 @@ def read_statistical(reader: str, path: Path, content: bytes) -> list[Sheet]:
 
     read = getattr(pyreadstat, reader)
     _, facts = read(path, metadataonly=True, output_format="dict")
-    check_size(str(path), facts.number_rows or 0, (facts.number_rows or 0) * facts.number_columns)
+    check_size(path, facts.number_rows or 0, (facts.number_rows or 0) * facts.number_columns)
     columns, facts = read(path, output_format="dict")
     return _sheet(path, list(columns.items()), facts.variable_value_labels)

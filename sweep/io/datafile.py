@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sweep.io.cells import MOST_BYTES, Row, Sheet, is_missing, is_numeric, key, text
+import numpy as np
+
+from sweep.io.cells import is_missing, is_numeric, key, text, which
 from sweep.io.columnar import read_parquet, read_statistical
 from sweep.io.delimited import read_delimited
-from sweep.io.table import Table
+from sweep.io.sheet import MOST_BYTES, Sheet
 from sweep.io.textfile import read_bytes
 from sweep.io.workbooks import read_workbook
 from sweep.model.errors import InputError, brief, listing, unknown
@@ -26,9 +29,9 @@ _FORMATS: dict[bytes, tuple[str, Callable[[Path, bytes], list[Sheet]]]] = {
 }
 
 
-def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) -> Table:
+def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) -> Sheet:
     """The table whose header has these column names, or with none given, the file's only table."""
-    tables = [table for each in _sheets(path, sheet) if (table := _under_header(each, names))]
+    tables = [table for each in _sheets(path, sheet) if (table := _under_header(each, names)) is not None]
     found = [table for table in tables if set(map(key, names)) <= set(map(key, table.header))]
     if len(found) > 1:
         raise InputError(
@@ -38,7 +41,7 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
         raise InputError(f"{path}: there are no numbers in the file.")
     table = (found or tables)[0]
     for name in names:
-        table.column(name)
+        table.find(name)
     return _without_row_names(table)
 
 
@@ -61,60 +64,62 @@ def _sheets(path: Path, wanted: str | None) -> list[Sheet]:
     raise InputError(f"{path}: " + unknown("sheet", wanted, titles))
 
 
-def _under_header(sheet: Sheet, names: Sequence[str]) -> Table | None:
+def _under_header(sheet: Sheet, names: Sequence[str]) -> Sheet | None:
     """Passes over titles and notes above the header, and over repeats of the header below it."""
-    rows, wanted = sheet.rows, set(map(key, names))
-    if sheet.header is not None:
-        return Table(sheet, sheet.header, rows)
-    at = next((i for i, (_, cells) in enumerate(rows[:1000]) if wanted and wanted <= set(map(key, cells))), None)
+    if sheet.typed:
+        return sheet
+    rows, wanted = range(len(sheet)), set(map(key, names))
+    at = next((i for i in rows[:1000] if wanted and wanted <= set(map(key, sheet.row(i)))), None)
     if at is None:
-        if (first := next((i for i, (_, cells) in enumerate(rows) if any(map(is_numeric, cells))), None)) is None:
+        if (first := next((i for i in rows if any(map(is_numeric, sheet.row(i)))), None)) is None:
             return None
         at = first - 1
-        while at >= 0 and all(map(is_missing, rows[at][1])):
+        while at >= 0 and all(map(is_missing, sheet.row(at))):
             at -= 1
-        while at > 0 and _may_be_data(rows[at], rows[at - 1]):
+        while at > 0 and _may_be_data(sheet, at):
             at -= 1
-    elif at + 1 < len(rows) and wanted <= set(map(key, rows[at + 1][1])):
+    elif at + 1 in rows and wanted <= set(map(key, sheet.row(at + 1))):
         at += 1  # That was a title with the column's name.
     if at < 0:
-        whole = [all(text(cell).isdigit() for cell in cells) for _, cells in rows]
-        if not names and whole[0] and len(rows) > 3 and not any(whole[1:]):
-            raise InputError(f"{sheet.name}, row {rows[0][0]}: these numbers may be headers or data. Name the columns.")
-        return Table(sheet, [f"column {i + 1}" for i in range(max(len(cells) for _, cells in rows))], rows)
-    header, body = rows[at][1], rows[at + 1 :]
-    if len(body) > 1 and any(text(cell).startswith('{"ImportId"') for cell in body[1][1]):
+        whole = (all(text(cell).isdigit() for cell in sheet.row(i)) for i in rows)
+        if not names and len(rows) > 3 and next(whole) and not any(whole):
+            raise sheet.fault(0, "these numbers may be headers or data. Name the columns.")
+        return replace(sheet, header=[f"column {i + 1}" for i in range(sheet.widths.max())])
+    header, body = sheet.row(at), sheet[at + 1 :]
+    if len(body) > 1 and any(text(cell).startswith('{"ImportId"') for cell in body.row(1)):
         body = body[2:]  # Qualtrics puts the questions and their codes under the header.
-    body = [row for row in body if row[1] != header and not _is_remark(row)]
-    return Table(sheet, list(map(text, header)), body)
+    repeats = body.widths == len(header)
+    for i, title in enumerate(header):
+        repeats[repeats] = body[repeats].column(i) == title
+    remarks = which(lambda cell: isinstance(cell, str) and cell.startswith(("# ", "```")), body.column(0))
+    remarks[remarks] = [not any(map(is_numeric, body.row(i))) for i in np.flatnonzero(remarks).tolist()]
+    return replace(body[~repeats & ~remarks], header=list(map(text, header)))
 
 
-def _is_remark(row: Row) -> bool:
-    return isinstance(first := row[1][0], str) and first.startswith(("# ", "```")) and not any(map(is_numeric, row[1]))
-
-
-def _may_be_data(row: Row, above: Row) -> bool:
+def _may_be_data(sheet: Sheet, at: int) -> bool:
     """Whether a row of text could be a faulty first value under the header above it, and not the header."""
-    (line, cells), (line_above, cells_above) = row, above
-    if line != line_above + 1 or len(cells) != len(cells_above):
+    cells, above = sheet.row(at), sheet.row(at - 1)
+    if sheet.lines[at] != sheet.lines[at - 1] + 1 or len(cells) != len(above):
         return False
     odd = re.search(r"\d|^\W|^inf", text(cells[0]), re.IGNORECASE)
-    return len(cells) > 1 or " " not in text(cells_above[0]) or bool(odd)
+    return len(cells) > 1 or " " not in text(above[0]) or bool(odd)
 
 
-def _without_row_names(table: Table) -> Table:
+def _without_row_names(table: Sheet) -> Sheet:
     """Drops the names that R and pandas put before each row. Any other cell with no header is refused."""
-    width, separator = len(table.header), table.sheet.separator
-    firsts = [text(cells[0]) for _, cells in table.rows]
-    if table.header[:1] == [""] and all(map(str.isdigit, firsts)) and len(set(firsts)) == len(firsts):
-        return Table(table.sheet, table.header, [(line, ["", *cells[1:]]) for line, cells in table.rows])
-    longer = [(line, cells) for line, cells in table.rows if len(cells) > width and separator]
-    if not longer:
+    width, firsts = len(table.header), table.column(0)
+    if table.header[:1] == [""] and all(text(cell).isdigit() for cell in firsts) and len(set(firsts)) == len(table):
+        table.cells[table.starts] = ""
+        return table
+    longer = table.widths > width
+    if not (table.separator and longer.any()):
         return table
     # Between commas, a cell too many is more likely half of a decimal number.
-    if separator != "," and len(set(firsts)) == sum(len(cells) == width + 1 for _, cells in longer) == len(firsts):
-        return Table(table.sheet, table.header, [(line, cells[1:]) for line, cells in table.rows])
-    raise InputError(
-        f"{table.name}, row {longer[0][0]}: it has {len(longer[0][1])} cells under {width} headers. "
-        "Is a decimal comma read as a separator, or a header missing?"
+    if table.separator != "," and (table.widths == width + 1).all() and len(set(firsts)) == len(table):
+        return replace(table, starts=table.starts + 1, widths=table.widths - 1)
+    row = int(longer.argmax())
+    raise table.fault(
+        row,
+        f"it has {table.widths[row]} cells under {width} headers. "
+        "Is a decimal comma read as a separator, or a header missing?",
     )

@@ -2,11 +2,13 @@
 
 import csv
 import io
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from sweep.io.cells import Row, Sheet, filled_rows, is_numeric, text
+import numpy as np
+
+from sweep.io.cells import is_numeric, text
+from sweep.io.sheet import Sheet
 from sweep.io.textfile import decode
 from sweep.model.errors import InputError
 
@@ -16,10 +18,9 @@ _SAMPLE = 200  # Lines that the dialect is judged on.
 def read_delimited(path: Path, content: bytes) -> list[Sheet]:
     whole = decode(content).replace("\0", "")  # Exports of fixed width pad with it.
     separator = _separator([line for line in whole[:50_000].splitlines() if line.strip()][:_SAMPLE])
-    rows = filled_rows(str(path), _records(path, whole, separator))
-    if '"' in whole:
-        _check_quotes(path, rows, separator)
-    return [Sheet(str(path), rows, separator)]
+    sheet = Sheet.of(str(path), _records(path, whole, separator), separator=separator)
+    _check_quotes(sheet)
+    return [sheet]
 
 
 def _separator(lines: list[str]) -> str:
@@ -52,15 +53,13 @@ def _records(path: Path, whole: str, separator: str) -> Iterator[tuple[int, list
         raise InputError(f"{path}, row {line}: {error}. Is a quotation mark left open?") from None
 
 
-def _check_quotes(path: Path, rows: list[Row], separator: str) -> None:
+def _check_quotes(sheet: Sheet) -> None:
     """Refuses a quoted cell that has swallowed rows: its later lines have numbers where the data do."""
-    numeric = {i for _, cells in rows[:_SAMPLE] for i, cell in enumerate(cells) if is_numeric(cell)}
-    for line, cells in rows:
-        for cell in cells:
-            if "\n" in (content := text(cell)) or "\r" in content:
-                later = [enumerate(part.split(separator)) for part in content.splitlines()[1:]]
-                if any(is_numeric(part.strip(' "')) and i in (numeric or [i]) for i, part in itertools.chain(*later)):
-                    raise InputError(
-                        f"{path}, row {line}: a quotation mark is left open, and takes in the rows below. "
-                        "Close it or remove it."
-                    )
+    numeric = {i for row in range(len(sheet))[:_SAMPLE] for i, cell in enumerate(sheet.row(row)) if is_numeric(cell)}
+    for row in np.flatnonzero(np.diff(sheet.lines, append=0) != 1).tolist():  # The rows that may span several lines.
+        for line in (line for cell in sheet.row(row) for line in text(cell).splitlines()[1:]):
+            parts = enumerate(line.split(sheet.separator))
+            if any(is_numeric(part.strip(' "')) and i in (numeric or [i]) for i, part in parts):
+                raise sheet.fault(
+                    row, "a quotation mark is left open, and takes in the rows below. Close it or remove it."
+                )

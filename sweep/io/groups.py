@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sweep.io.cells import Cell, Unusable, is_missing, is_numeric, key, number, text
+from sweep.io.cells import Cell, Unusable, is_missing, is_numeric, key, number, text, which
 from sweep.io.datafile import read_table
-from sweep.io.table import Table
+from sweep.io.numbers import read_numbers
+from sweep.io.sheet import Sheet, check_size
 from sweep.model.arrays import FloatArray, IntArray
 from sweep.model.errors import InputError, brief, listing
 
@@ -30,12 +31,12 @@ class Groups:
 def from_columns(path: Path, names: Sequence[str], count: int | None, sheet: str | None, decimal: str | None) -> Groups:
     """A group a column: those named, or else all, of which there must be `count`."""
     table = read_table(path, names, sheet)
-    columns = [table.column(name) for name in names] or table.only_columns(count, _NAME_THEM)
+    columns = [table.find(name) for name in names] or _only_columns(table, count, _NAME_THEM)
     titles = [table.header[column] or f"column {column + 1}" for column in columns]
     if len(set(titles)) < len(titles):
         raise InputError(f"{table.name}: two of the columns {listing(titles)} are the same.")
     try:
-        numbers, unit = table.numbers(columns, decimal)
+        numbers, unit = read_numbers(table, columns, decimal)
     except InputError as error:
         raise InputError(str(error) if names else f"{error} If a column holds the groups: {_NAME_THEM}") from None
     for index, title in enumerate(titles) if not names else ():
@@ -47,6 +48,17 @@ def from_columns(path: Path, names: Sequence[str], count: int | None, sheet: str
     kept = [np.flatnonzero(~np.isnan(row)) for row in numbers]
     skipped = sum(int(at.max(initial=-1)) + 1 - len(at) for at in kept)
     return Groups({title: row[at] for title, row, at in zip(titles, numbers, kept, strict=True)}, skipped, unit=unit)
+
+
+def _only_columns(table: Sheet, count: int | None, advice: str) -> list[int]:
+    """The columns that hold anything but the odd remark, if there are just so many."""
+    check_size(table.name, len(table), len(table) * len(table.header))
+    columns = enumerate(cells[cells != ""] for cells in map(table.column, range(len(table.header))))
+    filled = [i for i, cells in columns if 2 * len(cells) > len(table) or any(map(is_numeric, cells))]
+    if count not in (None, len(filled)):
+        titles = listing([table.header[i] or "(no header)" for i in filled])
+        raise InputError(f"{table.name} has the columns {titles}. {advice}")
+    return filled
 
 
 def _looks_like_codes(title: str, column: FloatArray, others: FloatArray) -> bool:
@@ -66,7 +78,7 @@ def from_labels(
 ) -> Groups:
     """The values of one column, split by the labels of another: those chosen, or else all, in order."""
     table = _below_descriptions(read_table(path, [value, group], sheet), value, group)
-    (numbers,), unit = table.numbers([table.column(value)], decimal)
+    (numbers,), unit = read_numbers(table, [table.find(value)], decimal)
     present = ~np.isnan(numbers)
     if not present.any():
         raise InputError(f"{table.name}: there are no numbers in the column {brief(value)}.")
@@ -76,10 +88,10 @@ def from_labels(
     order = np.flatnonzero(present & (codes >= 0))
     order = order[np.argsort(codes[order], kind="stable")]
     parts = np.split(numbers[order], np.searchsorted(codes[order], np.arange(1, len(wanted))))
-    ungrouped = present & (codes < 0) & np.array([is_missing(cell) for cell in labels.cells], bool)
+    ungrouped = present & (codes < 0)
+    ungrouped[ungrouped] = which(is_missing, labels.cells[ungrouped])
     if 2 * ungrouped.sum() >= present.sum():
-        line = table.rows[ungrouped.argmax()][0]
-        raise InputError(f"{table.name}, row {line}: the value has no {group}, like most. Give every row its {group}.")
+        raise table.fault(int(ungrouped.argmax()), f"the value has no {group}, like most. Give every row its {group}.")
     values = {labels.names[label]: part for label, part in zip(wanted, parts, strict=False)}
     return Groups(values, int((~present & (codes >= 0)).sum()), int(ungrouped.sum()), unit)
 
@@ -91,8 +103,8 @@ def from_rows(
     table = read_table(path, [*([column] if column else []), *where], sheet)
     for group in where if column else ():
         table = _below_descriptions(table, str(column), group)
-    columns = [table.column(column)] if column else table.only_columns(1, "Name one, with the key column.")
-    (numbers,), _ = table.numbers(columns, decimal)
+    columns = [table.find(column)] if column else _only_columns(table, 1, "Name one, with the key column.")
+    (numbers,), _ = read_numbers(table, columns, decimal)
     kept = present = ~np.isnan(numbers)
     for group, chosen in where.items():
         labels = _Labels(table, group, present)
@@ -100,28 +112,28 @@ def from_rows(
     return numbers[kept]
 
 
-def _below_descriptions(table: Table, value: str, group: str) -> Table:
+def _below_descriptions(table: Sheet, value: str, group: str) -> Sheet:
     """Drops rows of units or questions under the header. They have no number, and belong to no group."""
-    values, labels = table.cells(table.column(value)), table.cells(table.column(group))
+    values, labels = table.column(table.find(value)), table.column(table.find(group))
     first = next((i for i, cell in enumerate(values) if is_numeric(cell)), 0)
     groups = set(map(key, set(labels[first:]))) - {""}
     start = next((i for i in range(first) if key(labels[i]) in groups), first)
-    return replace(table, rows=table.rows[start:])
+    return table[start:]
 
 
 class _Labels:
     """A column of group labels. Spellings of one label, such as Control and control, or 1 and 1.0, are one group."""
 
-    def __init__(self, table: Table, column: str, present: np.ndarray) -> None:
-        self.table, self.column, index = table, column, table.column(column)
-        self.cells = table.cells(index)
-        counts = Counter(cell for cell, counted in zip(self.cells, present, strict=True) if counted)
+    def __init__(self, table: Sheet, column: str, present: np.ndarray) -> None:
+        self.table, self.column, index = table, column, table.find(column)
+        self.cells = table.column(index)
+        counts = Counter(self.cells[present])
         for cell in counts:
             if isinstance(cell, Unusable):
-                raise table.fault(cell, [index], cell.fault)
+                raise table.fault_of(cell, [index], cell.fault)
         # If spelling is all that tells the groups apart, as with a and A, it counts.
         self.same: Any = _canonical if len({_canonical(cell) for cell in counts if not is_missing(cell)}) > 1 else text
-        described = table.sheet.value_labels.get(table.header[index], {})
+        described = table.value_labels.get(table.header[index], {})
         commonest_last = sorted(counts, key=lambda cell: (counts[cell], -len(text(cell))))
         self.names = {self.same(cell): described.get(cell, text(cell)) for cell in commonest_last if cell != ""}
         if len(set(self.names.values())) < len(self.names):
@@ -145,7 +157,7 @@ class _Labels:
         """Each row's place in `wanted`, or −1."""
         places = {label: i for i, label in enumerate(wanted)}
         of_cell = {cell: places.get(self.same(cell), -1) for cell in set(self.cells)}
-        return np.array([of_cell[cell] for cell in self.cells], int)
+        return np.fromiter(map(of_cell.get, self.cells), int)
 
 
 def _canonical(cell: Cell) -> Cell:

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
-from sweep.io.cells import MOST_BYTES, Sheet, Unusable, check_size, filled_rows, text
-from sweep.model.errors import InputError
+from sweep.io.cells import Unusable, text
+from sweep.io.sheet import Sheet, check_size, check_unpacked, letters
 
 _HIDDEN = "is in a hidden row. Show the row to count it, or delete the row"
 _UNCOMPUTED = "is a formula with no saved result. Open the workbook in a spreadsheet program and save it again"
@@ -36,18 +36,12 @@ class _Marks:
             self.formulas[row, column] = Unusable(formula, _UNCOMPUTED)
 
 
-def letters(column: int) -> str:
-    """A column's name in a spreadsheet: A for 0, and AA for 26."""
-    return (letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
-
-
 def read_workbook(path: Path, content: bytes) -> list[Sheet]:
     import python_calamine as calamine
 
     if content.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
-        if sum(item.file_size for item in archive.infolist()) > 4 * MOST_BYTES:
-            raise InputError(f"{path} unpacks to more than the limit of {4 * MOST_BYTES // 10**6} MB.")
+        check_unpacked(path, sum(item.file_size for item in archive.infolist()))
         is_ods = "content.xml" in archive.namelist()
         marks = dict(_ods_marks(path, archive) if is_ods else _xlsx_marks(path, archive))
     else:
@@ -55,16 +49,13 @@ def read_workbook(path: Path, content: bytes) -> list[Sheet]:
     book, sheets = calamine.load_workbook(io.BytesIO(content)), []
     for about in book.sheets_metadata:
         if about.typ == calamine.SheetTypeEnum.WorkSheet:
-            sheet, name = (
-                book.get_sheet_by_name(about.name, load_merged_cells=not is_ods),
-                f"{path}, sheet {about.name}",
-            )
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
             grid = [
                 [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
                 for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
             ]
             _apply(grid, marks[about.name], [] if is_ods else sheet.merged_cell_ranges)
-            sheets.append(Sheet(name, filled_rows(name, enumerate(grid, 1)), lettered=True))
+            sheets.append(Sheet.of(f"{path}, sheet {about.name}", enumerate(grid, 1), lettered=True))
     return sheets
 
 
@@ -107,7 +98,7 @@ def _xlsx_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Ma
             for cell in row:
                 column = _column(cell.get("r", "").rstrip("0123456789"), column + 1)
                 if len(cell):  # Calamine allocates the whole rectangle that the values span.
-                    check_size(str(path), line, line * (width := max(width, column + 1)))
+                    check_size(path, line, line * (width := max(width, column + 1)))
                 if len(cell) and (formula := cell[0]).tag.endswith("}f"):
                     if formula.text:
                         shared[formula.get("si")] = formula.text, column
@@ -139,7 +130,7 @@ def _ods_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Mar
                 marks.add_formula(first, column, formula.removeprefix("of:"), computed)
             column += int(cell.get(_TABLE + "number-columns-repeated", 1))
             if computed or formula:
-                check_size(str(path), line, line * (width := max(width, column)))
+                check_size(path, line, line * (width := max(width, column)))
                 if element.get(_TABLE + "visibility", "visible") != "visible":
                     marks.hidden.update(range(first, line + 1))
 

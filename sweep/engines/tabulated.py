@@ -1,65 +1,104 @@
-"""A smooth rule's multipliers, from a table of a few hundred: a user's function is dear to call at every node."""
+"""A rule that is known only by calling it: where its breaks are, and a polynomial that stands in for it.
 
-import math
+A user's function is dear to call at every node. Where it is smooth, a Chebyshev series in the share gives its
+logarithm to 1e-12 from one short call. docs/accuracy.md says what this can miss.
+"""
+
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import special
 
+from sweep.engines.breaks import find_breaks, padded
 from sweep.model.arrays import FloatArray, IntArray
-from sweep.model.definitions import BOUNDARY, Points
-from sweep.numerics.jit import kernel
+from sweep.model.definitions import Designs, Points
+from sweep.numerics.series import exp_of_series
 
-_POINTS = 12  # Of each interpolating polynomial.
-_SCALE, _STEP, _HALF = 0.7, 0.0225, 226  # Logits to ±56, in steps of 0.004 in the share around 1/2.
-_LOGITS = np.concatenate([[-BOUNDARY], _SCALE * np.sinh(_STEP * np.arange(-_HALF, _HALF + 1)), [BOUNDARY]])
-_DIFFERENCES = np.diff(np.eye(_POINTS + 1), _POINTS)[:, 0]
-_WEIGHTS = np.array([(-1) ** (k + 1) / (math.factorial(k) * math.factorial(_POINTS - 1 - k)) for k in range(_POINTS)])
-
-
-def tabulate(function: Callable[[FloatArray], FloatArray]) -> FloatArray | None:
-    """A function of the logit on a fixed grid, if its differences show that interpolation is good to 1e-12.
-
-    That rules out every jump and kink, but not a notch narrower than the grid's steps.
-    """
-    table = function(_LOGITS)
-    with np.errstate(invalid="ignore"):
-        wobble = abs(np.convolve(table[1:-1], _DIFFERENCES, "valid"))
-        return table if (wobble <= 2e-9 * table[1 + _POINTS // 2 : -1 - _POINTS // 2]).all() else None
+_FINEST = 4  # The `detail` of the search for the worst ratio, where nothing is known of the rule's shape.
+_SHARES = (1 + chebyshev.chebpts2(97)) / 2
+_MOST_TERMS, _NEGLIGIBLE = 80, 1e-13
+_FIRST_SCANS, _LATER_SCANS = 200, 6  # In all for a rule's first designs and levels, and then for each lot of them.
+_MOST_KEPT = 200_000
+_NONE = np.empty(0)
 
 
-@kernel
-def _interpolate(tables: FloatArray, rows: IntArray, share: FloatArray, rest: FloatArray) -> FloatArray:
-    """Lagrange's formula on the nearest points of each node's row. NaN beyond the grid, but for its two ends."""
-    out, before = np.full(len(share), np.nan), np.empty(_POINTS)
-    for i in range(len(share)):
-        if share[i] == 0 or rest[i] == 0:
-            out[i] = tables[rows[i], 0 if share[i] == 0 else -1]
-            continue
-        place = math.asinh(math.log(share[i] / rest[i]) / _SCALE) / _STEP + _HALF
-        if not _POINTS // 2 <= place < 2 * _HALF - _POINTS // 2:
-            continue
-        first = int(place) - _POINTS // 2 + 1
-        product, total = 1.0, 0.0
-        for k in range(_POINTS):
-            before[k] = product
-            product *= place - (first + k)
-        product = 1.0
-        for k in range(_POINTS - 1, -1, -1):
-            total += tables[rows[i], 1 + first + k] * _WEIGHTS[k] * before[k] * product
-            product *= place - (first + k)
-        out[i] = total
-    return out
+class _Shape(NamedTuple):
+    """Of the rule at one design and level. It has terms only if it is smooth."""
+
+    terms: FloatArray
+    breaks: FloatArray = _NONE
 
 
-def multipliers(
-    at: Points, table: Callable[[int, int, float], FloatArray | None], direct: Callable[[Points], FloatArray]
-) -> FloatArray:
-    """From the table of each n1, n2 and alpha, and where that has none or does not reach, from `direct`."""
-    runs, none = list(at.runs()), np.full(len(_LOGITS), np.nan)
-    tables = [table(n1, n2, alpha) for _, n1, n2, alpha in runs]
-    rows = np.repeat(np.arange(len(runs)), [run.stop - run.start for run, *_ in runs])
-    stacked = np.array([none if one is None else one for one in tables]).reshape(-1, len(_LOGITS))
-    out = _interpolate(stacked, rows, at.share, at.rest)
-    if (missing := np.isnan(out)).any():
-        out[missing] = direct(at[missing])
-    return out
+def _fit(values: FloatArray) -> list[FloatArray]:
+    """The Chebyshev series of the log of each row of values at `_SHARES`. It is empty if it does not converge."""
+    with np.errstate(all="ignore"):
+        logs = np.log(values[:, ::-1])
+        terms = np.fft.hfft(logs)[:, : len(_SHARES)] / (len(_SHARES) - 1)
+    terms[:, 0] /= 2
+    counts = 1 + np.where(abs(terms) < _NEGLIGIBLE, 0, np.arange(len(_SHARES))).max(axis=1)
+    return [row[:count].copy() if count <= _MOST_TERMS else _NONE for row, count in zip(terms, counts, strict=True)]
+
+
+@dataclass
+class Tabulated:
+    """`function(share, n1, n2, alpha)` gives the multipliers."""
+
+    function: Callable[[FloatArray, int, int, float], FloatArray]
+    _known: dict[tuple[int, int, float], _Shape] = field(default_factory=dict)
+    _has_notches: bool = False  # Whether a scan has found a break that fell between the shares of a series.
+
+    def directly(self, at: Points) -> FloatArray:
+        # A share that only rounds to 1 is not the boundary, where a rule may jump.
+        out, share = np.empty(len(at.share)), np.minimum(at.share, 1 - 2.0**-53 * (at.rest > 0))
+        for run, n1, n2, alpha in at.runs():
+            out[run] = self.function(share[run], n1, n2, alpha)
+        return out
+
+    def on_mesh(self, at: Points) -> FloatArray:
+        starts = at.starts
+        terms = [shape.terms for shape in self._shapes(at.designs[starts], at[starts].alpha)]
+        ends = np.cumsum([0, *map(len, terms)])
+        out = exp_of_series(np.concatenate([_NONE, *terms]), ends, at.share - at.rest, np.append(starts, len(at.share)))
+        if (missing := np.isnan(out)).any():
+            out[missing] = self.directly(at[missing])
+        return out
+
+    def breaks(self, designs: Designs, alpha: float) -> FloatArray:
+        return padded([shape.breaks for shape in self._shapes(designs, alpha)])
+
+    def detail(self, designs: Designs, alpha: float) -> IntArray:
+        """A series of few terms has no narrow dip."""
+        counts = np.array([len(shape.terms) for shape in self._shapes(designs, alpha)])
+        return np.where(counts > 0, 1 + counts // 36, _FINEST)
+
+    def calls(self, n1: int, n2: int, alpha: float) -> int:
+        """About how many shares the function is called at, for a design and level like this one."""
+        return len(_SHARES) if len(self._shapes(Designs.one(n1, n2), alpha)[0].terms) else 4000
+
+    def _shapes(self, designs: Designs, alpha: float | FloatArray) -> list[_Shape]:
+        n1, n2, alphas = np.broadcast_arrays(designs.n1.astype(int), designs.n2.astype(int), alpha)
+        keys = list(zip(n1.tolist(), n2.tolist(), alphas.tolist(), strict=True))
+        known = self._known = self._known if len(self._known) < _MOST_KEPT else {}
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            known.update(self._examine(new))
+        return [known[key] for key in keys]
+
+    def _examine(self, keys: list[tuple[int, int, float]]) -> dict[tuple[int, int, float], _Shape]:
+        """Scans those that have no series, and a sample of the others. If that shows a notch, it scans them all."""
+        series = dict(zip(keys, _fit(np.array([self.function(_SHARES, *key) for key in keys])), strict=True))
+        size = min(max(_FIRST_SCANS - len(self._known), _LATER_SCANS), len(keys))
+        sample = dict.fromkeys(keys[i] for i in np.linspace(0, len(keys) - 1, size).round().astype(int))
+        shapes = {}
+        for key in sample | series:
+            scanned = key in sample or self._has_notches or not len(series[key])
+            breaks = find_breaks(partial(self._at_logits, key)) if scanned else _NONE
+            self._has_notches |= bool(len(breaks) and len(series[key]))
+            shapes[key] = _Shape(_NONE, breaks) if len(breaks) else _Shape(series[key])
+        return shapes
+
+    def _at_logits(self, key: tuple[int, int, float], logits: FloatArray) -> FloatArray:
+        return self.function(special.expit(logits), *key)

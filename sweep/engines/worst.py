@@ -25,8 +25,10 @@ def scan_points(rule: Rule, designs: Designs, alpha: float) -> FloatArray:
     A measure is the rule smoothed by the law of log F. Rules vary on a scale of 1 in the logit, most
     near 0, except at their breaks; there the scale is that law's standard deviation.
     """
-    inner = 3 * np.sinh(np.linspace(-3.3, 3.3, 44 * rule.detail + 1))
-    points = np.broadcast_to(np.concatenate([[-BOUNDARY], inner, [BOUNDARY]]), (len(designs), len(inner) + 2))
+    steps = 44 * np.broadcast_to(rule.detail(designs, alpha) if callable(rule.detail) else rule.detail, len(designs))
+    # A row that needs fewer points than the others repeats its last.
+    inner = 3 * np.sinh(6.6 * np.minimum(np.arange(steps.max() + 1) / steps[:, None], 1) - 3.3)
+    points = np.pad(inner, ((0, 0), (1, 1)), constant_values=(-BOUNDARY, BOUNDARY))
     if rule.breaks is None or rule.auxiliary:
         return points
     deviation = np.sqrt(2 / designs.nu1 + 2 / designs.nu2)[:, None, None]

@@ -121,7 +121,8 @@ class Rule:
     # Stands in for `function` in the exact engine, where it is quicker and agrees to 1e-12.
     on_mesh: Callable[[Points], FloatArray] | None = None
     slack: float = 1.0  # How many times the usual error is allowed.
-    detail: int = 1  # How many times more densely than usual the worst ratio is scanned for.
+    # How many times more densely than usual the worst ratio is scanned for: always, or for some designs at an alpha.
+    detail: int | Callable[[Designs, float], IntArray] = 1
     nested: bool | None = True  # Whether c rises with the level; None if it has to be checked.
     least_alpha: float = 1e-150
     cost: float = 2e-8  # Seconds a multiplier.

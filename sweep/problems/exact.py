@@ -33,7 +33,9 @@ class _Quadrature(DirectEngine):
         resolution = Resolution.at(cells.designs, 0)
         nodes = np.ptp(resolution.window, axis=1) / resolution.step
         mesh = np.minimum(nodes * ratios, 2 * nodes + 10 / resolution.step)
-        costs = np.array([[method.definition.cost, method.definition.setup] for method in cells.methods])
+        # What stands in for a rule on the mesh is cheap, once it is set up.
+        rules = [method.definition for method in cells.methods]
+        costs = np.array([[2e-8 if getattr(rule, "on_mesh", None) else rule.cost, rule.setup] for rule in rules])
         per_curve = costs[:, :1] * mesh + costs[:, 1:] + _NODE * nodes * ratios * (1 + 5 * effects)
         return (curves * per_curve).sum(axis=0) + 2 * _NODE * nodes * ratios.max(axis=0)
 

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from sweep.engines import tabulated
-from sweep.engines.breaks import find_breaks, padded
-from sweep.model.arrays import BoolArray, FloatArray
+from sweep.engines.tabulated import Tabulated
+from sweep.model.arrays import BoolArray, FloatArray, IntArray
 from sweep.model.decorators import EQUIVARIANT, KIND, TARGET
-from sweep.model.definitions import BOUNDARY, Designs, Limits, Method, Points, Procedure, Rule, Samples, Test
+from sweep.model.definitions import Designs, Limits, Method, Points, Procedure, Rule, Samples, Test
 from sweep.model.errors import InputError
 from sweep.model.values import centre
 from sweep.spec.user import equivariance
@@ -57,22 +56,17 @@ class _Code(UserFunction):
         values = self.array(result, [share.shape, ()], f"one multiplier a share, shape {share.shape}")
         return np.where(values >= 0, values, np.full(share.shape, np.nan))
 
-    def at_logits(self, n1: int, n2: int, alpha: float, logits: FloatArray) -> FloatArray:
-        share = np.minimum(special.expit(logits), 1 - 2.0**-53 * (logits < BOUNDARY))
-        return self.multipliers(share, n1, n2, alpha)
+    def rule(self, at: Points) -> FloatArray:
+        return _tabulated(self).directly(at)
 
     def on_mesh(self, at: Points) -> FloatArray:
-        return tabulated.multipliers(at, partial(_table, self), self.rule)
-
-    def rule(self, at: Points) -> FloatArray:
-        # A share that only rounds to 1 is not the boundary, where a rule may jump.
-        out, share = np.empty(len(at.share)), np.minimum(at.share, 1 - 2.0**-53 * (at.rest > 0))
-        for run, n1, n2, alpha in at.runs():
-            out[run] = self.multipliers(share[run], n1, n2, alpha)
-        return out
+        return _tabulated(self).on_mesh(at)
 
     def breaks(self, designs: Designs, alpha: float) -> FloatArray:
-        return padded([_breaks(self, int(n1), int(n2), alpha) for n1, n2 in zip(designs.n1, designs.n2, strict=True)])
+        return _tabulated(self).breaks(designs, alpha)
+
+    def detail(self, designs: Designs, alpha: float) -> IntArray:
+        return _tabulated(self).detail(designs, alpha)
 
     def procedure(self, samples: Samples) -> Limits:
         rows = len(samples.x)
@@ -106,24 +100,10 @@ class _Code(UserFunction):
         return np.concatenate([limits.low, limits.high])
 
 
-@lru_cache(maxsize=16384)
-def _breaks(code: _Code, n1: int, n2: int, alpha: float) -> FloatArray:
-    return find_breaks(partial(code.at_logits, n1, n2, alpha)) if _table(code, n1, n2, alpha) is None else np.empty(0)
-
-
-@lru_cache(maxsize=4096)
-def _table(code: _Code, n1: int, n2: int, alpha: float) -> FloatArray | None:
-    return tabulated.tabulate(partial(code.at_logits, n1, n2, alpha)) if _is_smooth_when_tried(code) else None
-
-
-@lru_cache(maxsize=64)
-def _is_smooth_when_tried(code: _Code) -> bool:
-    """A rule that has no break in these settings is searched closely only where its table is rough."""
-    try:
-        tried = [partial(code.at_logits, *setting) for setting in _SETTINGS]
-        return all(tabulated.tabulate(one) is not None and not len(find_breaks(one)) for one in tried)
-    except InputError:
-        return False
+@lru_cache(maxsize=16)
+def _tabulated(code: _Code) -> Tabulated:
+    """What is learnt of a rule stays in the process, and is not pickled with each task."""
+    return Tabulated(code.multipliers)
 
 
 def adapt(function: Any, label: str, origin: str | None, options: Mapping[str, Any]) -> Method:
@@ -139,7 +119,7 @@ def adapt(function: Any, label: str, origin: str | None, options: Mapping[str, A
     trim = centre(getattr(function, TARGET, None) or "mean", "target")
     # Level is all that the function is told, and a float cannot hold one much nearer to 1.
     definition = {
-        "rule": Rule(code.rule, code.breaks, on_mesh=code.on_mesh, detail=4, nested=None, least_alpha=1e-12),
+        "rule": Rule(code.rule, code.breaks, on_mesh=code.on_mesh, detail=code.detail, nested=None, least_alpha=1e-12),
         "procedure": Procedure(code.procedure, trim, regular=False, equivariant=equivariant, least_alpha=1e-12),
         "test": Test(code.test, one_sided=False, setup=0.0),
     }[kind]
@@ -187,7 +167,7 @@ def _try_rule(code: _Code, n1: int, n2: int, alpha: float) -> dict[str, Any]:
         raise code.fault("returned no finite multiplier of 0 or more")
     if not np.allclose(few, values[[30, 90, 100]], rtol=1e-9, equal_nan=True):
         raise code.fault("gave a share a multiplier that is random or depends on the other shares")
-    return {"cost": cost, "setup": 2e-4 + 1000 * cost}
+    return {"cost": cost, "setup": 3e-5 + cost * _tabulated(code).calls(n1, n2, alpha)}
 
 
 def _use_procedure(code: _Code, samples: Samples) -> None:

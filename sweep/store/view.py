@@ -31,11 +31,19 @@ class _Stored:
         self.stamp, self.manifest = files.stamp(CURRENT), require(files)
         self.store = chunk_store(files, self.manifest)
         self.places = {dim: positions(own, self.manifest.labels[dim]) for dim, own in labels.items()}
+        self.records: dict[Key, tuple[object, set[str]]] = {}
+
+    def _recorded(self, key: Key) -> set[str]:
+        """The variables that a chunk's record lists. Most chunks lack several, so an unchanged record is read once."""
+        stamp, known = self.store.files.stamp(self.store.record_path(key)), self.records.get(key)
+        if known is None or known[0] != stamp:
+            known = self.records[key] = stamp, set(self.store.load(key, self.manifest.wanted(key), "record").checksums)
+        return known[1]
 
     def _chunk(self, variable: Variable, key: Key) -> np.ndarray | None:
         """None if nothing has been written there. A file that should be there and is not raises."""
-        if (found := self.store.read(variable, key)) is None and (wanted := self.manifest.wanted(key)):
-            due = variable.name == STATUS_NAME or variable.name in self.store.load(key, wanted, "record").checksums
+        if (found := self.store.read(variable, key)) is None and self.manifest.wanted(key):
+            due = variable.name == STATUS_NAME or variable.name in self._recorded(key)
             if due and (found := self.store.read(variable, key)) is None:  # A run may have written it meanwhile.
                 raise self.store.damaged(variable, key)
         return found[0] if found else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,16 +16,16 @@ def _by_name(function: Callable[[Arrays], np.ndarray], names: Sequence[str], *ar
 
 def apply(
     function: Callable[[Arrays], np.ndarray],
-    inputs: Mapping[str, xr.DataArray],
+    inputs: Mapping[str, xr.DataArray | xr.Variable],
     core: Sequence[str] = (),
     out: Mapping[str, int] | None = None,
-) -> xr.DataArray:
+) -> Any:
     """The function gets each input by name, with those of the `core` dimensions that it has, whole and last.
     It returns an array that ends with the dimensions `out`.
     """
     # Only the values are chunked anew, so that labels stay in memory.
     arrays = [
-        array.copy(False, array.variable.chunk({dim: -1 for dim in core if dim in array.dims}).data)
+        array.copy(False, array.data.rechunk({k: -1 for k, dim in enumerate(array.dims) if dim in core}))
         if array.chunks
         else array
         for array in inputs.values()

@@ -1,5 +1,6 @@
 """Differences between two methods, with errors that allow for their having been simulated on the same draws."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ def paired(first: FloatArray, second: FloatArray, *packed: FloatArray) -> FloatA
     return np.where(np.isnan(found), np.hypot(first, second), found)
 
 
-def paired_se(first: xr.Dataset, second: xr.Dataset, name: str) -> xr.DataArray:
+def paired_se(first: Mapping[Any, Any], second: Mapping[Any, Any], name: str) -> Any:
     """The standard error of a measure of `first` less that of `second`. The two broadcast, and may be lazy."""
-    errors = [ds.get(f"{name}_se", 0 * ds[name].clip(0, 1)) for ds in (first, second)]
+    errors = [ds[f"{name}_se"] if f"{name}_se" in ds else 0 * ds[name].clip(0, 1) for ds in (first, second)]
     if not all(part in first for part in sketch.names(name)):
         return xr.apply_ufunc(np.hypot, *errors, dask="allowed")
     packed = [ds[part] for ds in (first, second) for part in sketch.names(name)]

@@ -1,6 +1,7 @@
 """Whether one method dominates another."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -124,7 +125,7 @@ def dominance(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     methods = whole.sizes["method"]
     judge = Judge.of(whole, (looks or whole["coverage"].size) * methods)
     kind = targets.kinds(whole)
-    inputs = judge.inputs(whole) | {
+    inputs: dict[str, Any] = judge.inputs(whole) | {
         "kind": kind.copy(data=np.unique(kind, return_inverse=True)[1]),
         "normal": normal_data(whole),
         **{

@@ -17,8 +17,9 @@ from sweep.model.errors import InputError
 from sweep.model.records import by_name
 from sweep.problems import DEFAULT
 
+_PAIRED = differences.inputs("length")
 INPUTS = (
-    *("length", *differences.inputs("length"), "reference_length", "relative_length_se", "replicates"),
+    *("length", *_PAIRED, "reference_length", "relative_length_se", "replicates"),
     *("length_median", "length_median_se", "reference_length_median"),
 )
 NO_REFERENCE = "The store lacks the reference length on some populations. Running the spec again fills it in."
@@ -30,13 +31,13 @@ def unreliable(length: Any, se: Any) -> Any:
     return (length == np.inf) | (se == np.inf)
 
 
-def median_se(ds: xr.Dataset) -> xr.DataArray:
+def median_se(ds: xr.Dataset) -> xr.Variable:
     """The standard error of the median length, or where none is stored, a generous estimate of it."""
     if "length_median_se" in ds:
-        return ds["length_median_se"]
+        return ds.variables["length_median_se"]
     # That of a lognormal sample's median, if the logarithm has a standard deviation of 1.2.
-    replicates = ds.get("replicates", xr.DataArray(0))
-    return (1.5 * ds["length_median"] / np.sqrt(replicates.clip(1))).where(replicates > 0, 0)
+    replicates = ds.variables.get("replicates", xr.Variable((), 0))
+    return (1.5 * ds.variables["length_median"] / np.sqrt(replicates.clip(1))).where(replicates > 0, 0)
 
 
 def reference_label(ds: xr.Dataset) -> str | None:
@@ -58,30 +59,31 @@ def _fill_exactly(rule: BuiltIn, median: bool, given: Arrays) -> np.ndarray:
     return filled
 
 
-def reference_length(ds: xr.Dataset, median: bool = False) -> xr.DataArray:
+def _of_method(ds: xr.Dataset, name: str, label: str) -> xr.Variable:
+    place = {"method": labels(ds, "method").index(label)}
+    return ds.variables[name].isel(place, missing_dims="ignore")
+
+
+def reference_length(ds: xr.Dataset, median: bool = False, where: xr.Variable | bool = True) -> xr.Variable:
     """The reference method's length for each cell, on that cell's population, or NaN where it is not known.
 
     It is the stored method's, or else the exact one on normal data, or else that from the cell's own draws.
+    An exact one is computed only `where` it is needed.
     """
     about, name = study(ds), "length_median" if median else "length"
-    exact = (
-        normal_data(ds)
-        & bool(about.spec)
-        & (not median or about.problem is DEFAULT)
-        & all(axis in ds.coords for axis in _AXES)
-    )
-    known = xr.DataArray(np.nan)
-    if label := reference_label(ds):
-        known = ds[name].sel({"method": label}, drop=True) if "method" in ds.dims else ds[name]
+    computable = about.spec and (not median or about.problem is DEFAULT) and all(axis in ds.coords for axis in _AXES)
+    exact = normal_data(ds).variable & bool(computable)
+    known = _of_method(ds, name, label) if (label := reference_label(ds)) else xr.Variable((), np.nan)
     if f"reference_{name}" in ds:
         # Where rules are simulated on request, so is the reference.
-        drawn = ds[f"reference_{name}"].where(~exact | about.spec.get("simulation", {}).get("always", False))
-        known = known.where(known.notnull(), drawn)
+        drawn = ds.variables[f"reference_{name}"].where(~exact | about.spec.get("simulation", {}).get("always", False))
+        known = known.fillna(drawn)
     if not exact.any():
         return known
     rule = BuiltIn(about.problem.name, about.problem.reference, future=about.future)
-    inputs = {"wanted": ds[name].notnull() & known.isnull() & exact, "known": known}
-    return curvewise.apply(partial(_fill_exactly, rule, median), inputs | {axis: ds[axis] for axis in _AXES})
+    inputs = {"wanted": ds.variables[name].notnull() & known.isnull() & exact & where, "known": known}
+    axes = {axis: ds.variables[axis].to_base_variable() for axis in _AXES}
+    return curvewise.apply(partial(_fill_exactly, rule, median), inputs | axes)
 
 
 def relative_length(ds: xr.Dataset, to: str | None = None, *, median: bool = False) -> xr.DataArray:
@@ -116,7 +118,7 @@ def relative_length(ds: xr.Dataset, to: str | None = None, *, median: bool = Fal
             whole = with_dimensions(ds)
             label = labels(whole, "method")[find(whole, "method", to)]
             if label != reference_label(ds):
-                reference = ds[name].sel({"method": label}, drop=True) if "method" in ds.dims else ds[name]
+                reference = _of_method(ds, name, label)
         except NotInDataset:
             if table.get(values.name(to)) is not table[problem.reference]:
                 raise
@@ -124,18 +126,18 @@ def relative_length(ds: xr.Dataset, to: str | None = None, *, median: bool = Fal
     return (ds[name] / reference).rename("relative_length").drop_attrs()
 
 
-def _quotient_se(ds: xr.Dataset, reference: xr.DataArray) -> xr.DataArray:
+def _quotient_se(ds: xr.Dataset, reference: xr.Variable) -> xr.Variable:
     """The standard error of length over `reference`. A simulated reference shares the draws, which makes it small."""
-    if "length_se" not in ds:
+    if "length_se" not in (own := ds.variables):
         return 0 / reference
-    error = ds["length_se"] / reference
-    if "relative_length_se" in ds:
-        error = error.where(reference != ds["reference_length"], ds["relative_length_se"])
-    if (label := reference_label(ds)) and "method" in ds.dims and "length_sketch1" in ds:
-        stored = ds.sel({"method": label}, drop=True)
-        wanted = (stored["length_se"] > 0) & (reference != ds.get("reference_length", np.nan))
-        scaled = stored.assign(length_se=stored["length_se"] * (ds["length"] / reference).fillna(0).clip(max=1e150))
-        error = error.where(~wanted, differences.paired_se(ds, scaled, "length") / reference)
+    error = own["length_se"] / reference
+    if "relative_length_se" in own:
+        error = error.where(reference != own["reference_length"], own["relative_length_se"])
+    if (label := reference_label(ds)) and "method" in ds.dims and all(name in own for name in _PAIRED):
+        stored = {name: _of_method(ds, name, label) for name in _PAIRED}
+        wanted = (stored["length_se"] > 0) & (reference != own.get("reference_length", np.nan))
+        stored["length_se"] = stored["length_se"] * (own["length"] / reference).fillna(0).clip(max=1e150)
+        error = error.where(~wanted, differences.paired_se(own, stored, "length") / reference)
     return error
 
 
@@ -144,17 +146,19 @@ def compared_lengths(ds: xr.Dataset) -> xr.Dataset:
 
     A curve is compared by its medians if its mean, or the reference's, is unreliable at any ratio.
     """
-    label, reference, error = reference_label(ds), reference_length(ds), ds.get("length_se", xr.DataArray(0.0))
-    value, se, by_median = ds["length"] / reference, _quotient_se(ds, reference), xr.DataArray(False)
-    if "length_median" in ds:
+    # The variables of one dataset are aligned already, and checking that at each step would take most of the time.
+    own, reference, by_median = ds.variables, reference_length(ds), xr.Variable((), False)
+    value, se = own["length"] / reference, _quotient_se(ds, reference)
+    if "length_median" in own:
         curve = [dim for dim in ("ratio",) if dim in ds.dims]
-        heavy = (unreliable(ds["length"], error) | (reference == np.inf)).any(curve)
-        middle = reference_length(ds.assign(length_median=ds["length_median"].where(heavy).variable), median=True)
-        by_median = heavy & (ds["length_median"].notnull() & middle.notnull()).any(curve)
-        value = value.where(~by_median, ds["length_median"] / middle)
+        heavy = (unreliable(own["length"], own["length_se"]) | (reference == np.inf)).any(curve)
+        middle = reference_length(ds, median=True, where=heavy)
+        by_median = heavy & (own["length_median"].notnull() & middle.notnull()).any(curve)
+        value = value.where(~by_median, own["length_median"] / middle)
         se = se.where(~by_median, median_se(ds) / middle)
-    value, se, by_median = xr.broadcast(value, se.where(ds["method"] != label, 0), by_median)
-    return xr.Dataset({"value": value, "se": se, "by_median": by_median})
+    se = se.where(own["method"].to_base_variable() != (reference_label(ds) or ""), 0)
+    found = {"value": value, "se": se, "by_median": by_median}
+    return xr.Dataset({name: one.set_dims(own["length"].sizes) for name, one in found.items()}, ds["length"].coords)
 
 
 def lacks_reference(ds: xr.Dataset) -> bool:

@@ -49,7 +49,7 @@ def _one_tail(name: str, ds: xr.Dataset) -> xr.Dataset:
 
 
 def _median(ds: xr.Dataset) -> xr.Dataset:
-    return _stored("length_median", "", ds).assign(se=lengths.median_se)
+    return _stored("length_median", "", ds).assign(se=lengths.median_se(ds))
 
 
 def _relative_length(ds: xr.Dataset) -> xr.Dataset:

@@ -101,7 +101,7 @@ def is_shown(variable: str) -> bool:
 
 def labels(ds: xr.Dataset, dim: str) -> list[Any]:
     """An axis as a list, which has one label if a selection has reduced it."""
-    return ds[dim].to_numpy().ravel().tolist()
+    return ds.variables[dim].values.ravel().tolist()
 
 
 def along(ds: xr.Dataset, dim: str, function: Callable[[Any], Any]) -> xr.DataArray:

@@ -1,5 +1,6 @@
 """Splits a readable part of a dataset into panels, with a line for each method along one factor."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import xarray as xr
 
 from sweep.analysis import measures
 from sweep.analysis.cells import asked_designs, cells, coordinates
-from sweep.analysis.slices import MOST_DESIGNS, choose, of_several, usual_effect, usual_ratio
+from sweep.analysis.slices import MOST_DESIGNS, choose, in_table_order, of_several, usual_effect, usual_ratio
 from sweep.analysis.study import labels, on_plane, study
 from sweep.model.errors import InputError, listing, unknown
 
@@ -86,6 +87,7 @@ def _families(given: dict[str, dict[str, Any]], names: Sequence[str], option: st
 @dataclass(frozen=True)
 class Facets:
     ds: xr.Dataset  # The part that is shown.
+    measure: str  # The first that is shown, whose cells decide which panels there are.
     x: str
     by: list[str]  # The factors that differ from panel to panel.
     designs: pd.DataFrame  # n1, n2, and the `design`: the title that they go under.
@@ -96,19 +98,23 @@ class Facets:
         if name in self._frames:
             return self._frames[name]
         frame, about = cells(self.ds, name).merge(self.designs), study(self.ds)
-        frame = frame.assign(n=frame["n1"] + frame["n2"], line=frame["method"].astype(str))
+        frame = frame.assign(n=frame["n1"] + frame["n2"], line=frame["method"].astype(object))
         if "ratio" in frame:
             frame["sd_ratio"] = np.sqrt(frame["ratio"])
             frame["share"] = about.problem.share(frame["n1"], frame["n2"], frame["ratio"], about.future)
         if (dim := coordinates(self.ds).get(self.x)) and not self.x.startswith(_MOMENTS):
             family = _families(about.methods if dim == "method" else about.populations, labels(self.ds, dim), self.x)
-            frame["line" if dim == "method" else "family"] = frame[dim].astype(str).map(family)
+            frame["line" if dim == "method" else "family"] = frame[dim].astype(str).map(family).astype(object)
         return self._frames.setdefault(name, frame)
+
+    @cached_property
+    def methods(self) -> list[str]:
+        return in_table_order(self.ds)
 
     @cached_property
     def keys(self) -> pd.DataFrame:
         """Each panel's values of the factors."""
-        keys = self._labelled("power" if "effect" in self.by else "coverage")[self.by].drop_duplicates()
+        keys = self._labelled(self.measure)[self.by].drop_duplicates()
         if len(keys) > MOST_PANELS:
             raise InputError(f"{len(keys):,} panels are past the limit of {MOST_PANELS}. Select fewer values.")
         return keys.sort_values(self.by).reset_index(drop=True)
@@ -130,9 +136,11 @@ class Facets:
         return [", ".join(part(*item) for item in row.items()) for row in self.keys.astype(object).to_dict("records")]
 
     def panels(self, name: str) -> list[pd.DataFrame]:
-        """A measure's cells in each panel, with the `line` that each belongs to."""
+        """A measure's cells in each panel, with the `line` that each belongs to, in the order of x."""
         frame = self._labelled(name).merge(self.keys.assign(panel=range(len(self.keys))))
-        return [frame[frame["panel"] == k] for k in range(len(self.keys))]
+        frame = frame.sort_values(["panel", self.x] if self.x in frame else "panel", kind="stable")
+        edges = np.searchsorted(frame["panel"].to_numpy(), np.arange(len(self.keys) + 1))
+        return [frame.iloc[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
 def _factors(ds: xr.Dataset, names: Sequence[str]) -> dict[str, str]:
@@ -210,4 +218,4 @@ def facets(
         part = part.isel(population=~absent)
     if x in SIZES or not {"n1", "n2"} <= set(by):
         by = list(dict.fromkeys(["design" if axes[name] == "design" else name for name in (*by, "design")]))
-    return Facets(part, x, [*_apart(part, x, by), *by], designs, notes)
+    return Facets(part, names[0], x, [*_apart(part, x, by), *by], designs, notes)

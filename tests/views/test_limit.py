@@ -41,9 +41,13 @@ def test_the_conditional_figure_shows_fishers_objection():
     ds = sweep.evaluate(["welch-aspin", "fiducial", mine], n1=7, n2=7, ratio=1, level=0.9)
     figure = ds.sweep.plot.conditional()
     panels = {ax.get_title(): ax for ax in figure.axes[:-1]}
-    # Row 100 and column 300 have the shares 0.25125 and 0.75125.
-    expected = sweep.conditional_coverage("fiducial", share=0.25125, n1=7, n2=7, ratio=0.75125 / 0.24875, level=0.9)
-    assert panels["fiducial"].collections[0].get_array()[100, 300] == pytest.approx(expected)
+    # The sixth class of ten starts at the level, and the seventh at a coverage of 0.928.
+    true, observed = panels["fiducial"].collections[0].get_paths()[5].vertices.T
+    inner = (abs(true - 0.5) < 0.45) & (abs(observed - 0.5) < 0.45)
+    ratio = true[inner] / (1 - true[inner])
+    edge = sweep.conditional_coverage("fiducial", share=observed[inner], n1=7, n2=7, ratio=ratio, level=0.9)
+    assert len(edge) > 100
+    assert (abs(edge[:, None] - [0.9, 0.928]).min(axis=1) < 1e-3).all()
     bars = {name: np.isfinite(ax.lines[-1].get_ydata()) for name, ax in panels.items()}
     assert bars["welch-aspin"][200]
     assert not bars["fiducial"].any()

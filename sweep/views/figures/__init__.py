@@ -17,13 +17,14 @@ from sweep.views.figures.options import USUAL, Options
 class Kind:
     function: Callable[[xr.Dataset, Options], CaptionedFigure]
     takes: tuple[str, ...] = ("x", "panels")  # Of the options that not every kind has.
+    cost: int = 1  # Roughly, in figures of one measure.
 
     def __call__(self, ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
         return self.function(ds, options)
 
 
 def _measures(*names: str) -> Kind:
-    return Kind(partial(curves.against, names))
+    return Kind(partial(curves.against, names), cost=len(names))
 
 
 KINDS = {
@@ -31,8 +32,8 @@ KINDS = {
     "coverage": _measures("coverage"),
     "length": _measures("relative_length"),
     "tradeoff": _measures("coverage", "relative_length"),
-    "frontier": Kind(frontier.frontier, ("panels",)),
-    "conditional": Kind(conditional.conditional, ()),
+    "frontier": Kind(frontier.frontier, ("panels",), cost=3),
+    "conditional": Kind(conditional.conditional, (), cost=2),
     "map": Kind(maps.design_map, ("colour",)),
     "power": Kind(curves.power),
     "adjusted-power": _measures("adjusted_power"),

@@ -9,20 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from sweep.io.outfile import replacing
 from sweep.model.errors import InputError
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Layout, Panel, RoundTicks
 from sweep.views.styles import Style
 
 FORMATS = ("png", "svg", "pdf")
 SHADE, GUIDE = "#D55E00", "#555555"
 SMALL = 8
+_SETTINGS: Any = {
+    "pdf.fonttype": 42,  # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+    "text.hinting": "no_hinting",  # Hinting is for coarse screens, and takes a third of the time of drawing text.
+}
+_PNG: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}}  # A fifth faster than the default, and hardly larger.
 
 
 class CaptionedFigure(Figure):
@@ -33,7 +37,7 @@ class CaptionedFigure(Figure):
 
 def panels(
     count: int, stacked: int = 1, height: float = 2.4, options: Options = USUAL, columns: int | None = None
-) -> tuple[CaptionedFigure, list[list[Axes]]]:
+) -> tuple[CaptionedFigure, list[list[Panel]]]:
     """A figure with so many panels, each a column of `stacked` axes that share their x."""
     # Narrow panels are better than a figure that is taller than a page.
     most = max(1, int(options.width / (1.7 if count * stacked > 4 else 2.3))) if options.width else 5
@@ -41,45 +45,35 @@ def panels(
         columns = min(most, 2 if count == 4 else 4 if count > 9 or count in (7, 8) else min(count, 3))
     width, rows = options.width or max(min(3.3 * columns, 11.5), 5.4), math.ceil(count / columns)
     height *= min(1.25, max(0.62, width / columns / 3.3))
-    figure = CaptionedFigure(figsize=(width, height * rows * stacked + 0.5), layout="constrained")
+    figure = CaptionedFigure(figsize=(width, height * rows * stacked + 0.5), layout=Layout())
     grid = figure.add_gridspec(rows * stacked, columns)
     out = []
     for index in range(count):
         row, column = divmod(index, columns)
-        axes: list[Axes] = []
+        axes: list[Panel] = []
         for k in range(stacked):
-            ax = figure.add_subplot(grid[row * stacked + k, column], sharex=axes[0] if axes else None)
-            ax.spines[["top", "right"]].set_visible(False)
-            ax.tick_params(labelsize=SMALL, labelbottom=k == stacked - 1)
-            ax.ticklabel_format(useOffset=False)
-            ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-            axes.append(ax)
+            axes.append(add_panel(figure, grid[row * stacked + k, column], axes[0] if axes else None))
+            axes[-1].tick_params(labelbottom=k == stacked - 1)
         out.append(axes)
     return figure, out
 
 
-def panel_width(ax: Axes) -> float:
-    """In inches, with its margins."""
-    figure, grid = ax.get_figure(root=True), ax.get_gridspec()
-    assert figure
-    return figure.get_figwidth() / (grid.ncols if grid else 1)
+def add_panel(figure: Figure, place: Any, same_x: Panel | None = None) -> Panel:
+    figure.add_subplot(ax := Panel(figure, place, sharex=same_x))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=SMALL)
+    ax.ticklabel_format(useOffset=False)
+    ax.yaxis.set_major_locator(RoundTicks(5))
+    return ax
 
 
-def starts_row(ax: Axes) -> bool:
-    return bool((place := ax.get_subplotspec()) and place.is_first_col())
-
-
-def label(ax: Axes, x: str | None = None, y: str | None = None, title: str | None = None, pad: float = 4) -> None:
+def label(ax: Panel, x: str | None = None, y: str | None = None, title: str | None = None, pad: float = 4) -> None:
     """Text goes in as it is: a label's $ does not start a formula."""
-    letters = int(panel_width(ax) * 12.5)
+    letters = int(ax.width * 12.5)
     if x:
         ax.set_xlabel(textwrap.fill(x, letters), fontsize=9, parse_math=False)
-    if y and starts_row(ax):
-        figure, grid = ax.get_figure(root=True), ax.get_gridspec()
-        assert figure and grid
-        ax.set_ylabel(
-            textwrap.fill(y, max(16, int(11.5 * figure.get_figheight() / grid.nrows))), fontsize=9, parse_math=False
-        )
+    if y and ax.starts_row:
+        ax.set_ylabel(textwrap.fill(y, max(16, int(11.5 * ax.height))), fontsize=9, parse_math=False)
     if title:
         lines = title if len(title) <= letters else title.replace(", n₁", "\nn₁").replace(", n₂/", "\nn₂/")
         lines = "\n".join(textwrap.fill(line, letters) for line in lines.splitlines())
@@ -111,6 +105,14 @@ def key(line: Line2D) -> Line2D:
     copy = Line2D([], [])
     copy.update_from(line)
     return copy
+
+
+def colour_bar(figure: Figure, colours: Any, name: str, ticks: dict[float, str]) -> None:
+    """One scale, beside all the panels."""
+    bar = figure.colorbar(colours, ax=figure.axes, aspect=30)
+    bar.set_label(name, size=9)
+    bar.ax.tick_params(labelsize=SMALL)
+    bar.set_ticks(list(ticks), labels=list(ticks.values()))
 
 
 def sentences(notes: Sequence[str]) -> str:
@@ -174,9 +176,8 @@ def _laid_out(figure: Figure, dpi: float) -> Iterator[None]:
 
 def save(figure: Figure, path: Path) -> None:
     check_format(path)
-    # Journals refuse the Type 3 fonts that matplotlib embeds by default.
-    with replacing(path) as draft, warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 42}):
+    with replacing(path) as draft, warnings.catch_warnings(), matplotlib.rc_context(_SETTINGS):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         dpi = 300 if figure.get_figwidth() <= 7.5 else 170
         with _laid_out(figure, dpi):
-            figure.savefig(draft, dpi=dpi)
+            figure.savefig(draft, dpi=dpi, **_PNG if path.suffix.lower() == ".png" else {})

@@ -2,9 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
-from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.contour import ContourSet
 from scipy import special
 
 from sweep.analysis.slices import choose
@@ -18,35 +16,31 @@ from sweep.problems.means.given_share import coverage_given_share, highest_cover
 from sweep.views.figures import canvas, captions
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Panel
 from sweep.views.styles import COVERAGE_COLOURS
 
-_EDGES = np.linspace(0, 1, 401)
-_SHARES = (_EDGES[1:] + _EDGES[:-1]) / 2
+_SHARES = (np.arange(400) + 0.5) / 400  # Where the highest coverage is found.
+_GRID = np.sin(np.linspace(1e-3, np.pi / 2 - 1e-3, 121)) ** 2  # Of the contours, which crowd in the corners.
 _ODDS = np.array([16, 6, 2.5, 1.4, 1, 0.7, 0.4, 0.2, 0.05])  # Of a miss, over the nominal odds, between the colours.
 
 
-def _draw(ax: Axes, rule: Rule, design: Designs, level: float, classes: FloatArray) -> tuple[QuadMesh, FloatArray]:
-    """Returns the image, and the highest coverage at each observed share."""
-    count = len(_SHARES)
-    at = Points(_SHARES, 1 - _SHARES, design.repeat(count), 1 - level)
-    multipliers, rows = rule(at), np.arange(count).repeat(count)
-    coverage = coverage_given_share(at[rows], multipliers[rows], np.tile(special.logit(_SHARES), count))
-    norm = BoundaryNorm(classes, len(COVERAGE_COLOURS), extend="both")
-    image = ax.pcolormesh(
-        _EDGES,
-        _EDGES,
-        coverage.reshape(count, count),
-        cmap=ListedColormap(COVERAGE_COLOURS),
-        norm=norm,
-        rasterized=True,
-    )
+def _at(shares: FloatArray, design: Designs, level: float) -> Points:
+    return Points(shares, 1 - shares, design.repeat(len(shares)), 1 - level)
+
+
+def _draw(ax: Panel, rule: Rule, design: Designs, level: float, classes: FloatArray) -> tuple[ContourSet, FloatArray]:
+    """Returns the contours, and the highest coverage at each observed share."""
+    at, count = _at(_GRID, design, level), len(_GRID)
+    rows = np.arange(count).repeat(count)
+    coverage = coverage_given_share(at[rows], rule(at)[rows], np.tile(special.logit(_GRID), count))
+    contours = ax.contourf(_GRID, _GRID, coverage.reshape(count, -1), classes, colors=COVERAGE_COLOURS, extend="both")
     for f in special.fdtri(design.nu1, design.nu2, [0.05, 0.95]):
-        ax.plot(_EDGES, f * _EDGES / (f * _EDGES + 1 - _EDGES), color="black", linewidth=0.7, linestyle="--")
-    highest = highest_coverage_given_share(at, multipliers)
+        ax.line(_GRID, f * _GRID / (f * _GRID + 1 - _GRID), color="black", linewidth=0.7, linestyle="--")
+    highest = highest_coverage_given_share(at := _at(_SHARES, design, level), rule(at))
     short = np.where(highest < level - rounding(level), _SHARES, np.nan)
-    ax.plot(np.full(count, 1.025), short, color="black", linewidth=3.5, solid_capstyle="butt", clip_on=False)
+    ax.plot(np.full(len(short), 1.025), short, color="black", linewidth=3.5, solid_capstyle="butt", clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1))
-    return image, highest
+    return contours, highest
 
 
 def conditional(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
@@ -63,14 +57,11 @@ def conditional(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     figure, columns = canvas.panels(len(rules), height=2.8, options=options)
     lowest = {}
     for (ax,), (label, rule) in zip(columns, rules.items(), strict=True):
-        image, highest = _draw(ax, rule, Designs.one(n1, n2, about.future), level, classes)
+        contours, highest = _draw(ax, rule, Designs.one(n1, n2, about.future), level, classes)
         canvas.label(ax, "true share ξ", "observed share w", label)
         if highest.min() < level - rounding(level):
             lowest[label] = f"{label} {highest.min():.4f}"
-    bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)
-    bar.set_label("conditional coverage", size=9)
-    bar.ax.tick_params(labelsize=canvas.SMALL)
-    bar.set_ticks(classes.tolist(), labels=[f"{edge:.12g}" for edge in classes])
+    canvas.colour_bar(figure, contours, "conditional coverage", {edge: f"{edge:.12g}" for edge in classes.tolist()})
     others = [label for label in methods if label not in rules]
     notes = [
         f"Coverage among the normal data sets that have one observed share, at n₁ = {n1:,} and n₂ = {n2:,}.",

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sweep.analysis import measures
@@ -20,7 +19,8 @@ from sweep.problems import DEFAULT
 from sweep.views.figures import canvas, captions, lines, scales
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
-from sweep.views.styles import styles
+from sweep.views.figures.panel import Panel
+from sweep.views.styles import Style, styles
 
 _MOST_POPULATIONS = 12
 _NOUNS = ("ratio", "sd_ratio", "share", "effect", "level", "population", "method")
@@ -39,16 +39,17 @@ def require_values(ds: xr.Dataset, name: str, frame: pd.DataFrame) -> None:
         raise InputError(f"there is no {measures.title(ds, name)} to show. {reasons}")
 
 
-def _draw(ax: Axes, split: Facets, name: str, frame: pd.DataFrame, scale: scales.Scale) -> dict[str, Line2D]:
+def _draw(
+    ax: Panel, split: Facets, name: str, frame: pd.DataFrame, scale: scales.Scale, own: dict[str, Style]
+) -> dict[str, Line2D]:
     """One measure in one panel, whose limits are set. Returns the lines by name."""
-    own, drawn, placed, order = styles(split.ds), {}, [], in_table_order(split.ds)
+    drawn, placed, order = {}, [], split.methods
     # Arrays, since a data frame for each line would cost more than drawing it.
-    frame = frame.sort_values(split.x, kind="stable")
-    names, methods, lacking = frame["line"].to_numpy(), frame["method"].to_numpy(), frame[split.x].isna().to_numpy()
+    names, methods, lacking = frame["line"].to_numpy(), frame["method"].to_numpy(), pd.isna(frame[split.x].to_numpy())
     places, aside = scale.locate(frame[split.x])
     values, errors = (frame[column].to_numpy(float) for column in ("value", "se"))
     edges = np.where(frame.get("infinite", False), np.inf, values)
-    aside = aside | frame.duplicated(["line", split.x]).any()
+    aside = aside | (len(set(zip(names, places, strict=True))) < len(names))
     if split.x == "share" and study(split.ds).problem is not DEFAULT:  # Coverage jumps where a variance is 0.
         aside |= places == 0
     series = {line: min(set(methods[names == line]), key=order.index) for line in np.unique(names[~np.isnan(values)])}
@@ -65,24 +66,26 @@ def _draw(ax: Axes, split: Facets, name: str, frame: pd.DataFrame, scale: scales
     if about.nominal and len(levels) == 1:
         scales.shade_beyond(ax, about.nominal(levels[0]), above=not about.too_low_is_bad)
     elif about.nominal:
-        ax.plot(levels, about.nominal(levels), color=canvas.GUIDE, linewidth=0.7, zorder=1)
+        ax.line(levels, about.nominal(levels), color=canvas.GUIDE, linewidth=0.7, zorder=1)
     elif name == "relative_length":
-        ax.axhline(1, color=canvas.GUIDE, linewidth=0.7, zorder=1)
-    ax.set_xlim(ax.get_xlim())
+        scales.guide(ax, 1)
+    ax.autoscale_view(scaley=False)
+    ax.set_autoscalex_on(False)
     lines.mark_off_scale(ax, placed)
     lines.note_medians(ax, frame)
     return drawn
 
 
-def _mark_least_favourable(ax: Axes, ds: xr.Dataset, frame: pd.DataFrame) -> None:
-    n1, n2, level = frame[["n1", "n2", "level"]].iloc[0]
+def _mark_least_favourable(ax: Panel, ds: xr.Dataset, frame: pd.DataFrame) -> None:
+    n1, n2, level = (frame[axis].iloc[0].item() for axis in ("n1", "n2", "level"))
     for k, end in enumerate(study(ds).problem.least_favourable(n1, n2)):
         x = float(end > 0)
-        ax.plot([x], [1 - level], marker="*", markersize=10, color="black", markerfacecolor="white", zorder=5)
-        ax.axvline(x, color="#999999", linewidth=0.6, linestyle=":", zorder=1)
-        if k == 0 or canvas.panel_width(ax) > 2.6:  # Above the axes, where no line can cross it.
+        ax.line([x], [1 - level], marker="*", markersize=10, color="black", markerfacecolor="white", zorder=5)
+        upright = ax.get_xaxis_transform()
+        ax.line([x, x], [0, 1], transform=upright, color="#999999", linewidth=0.6, linestyle=":", zorder=1)
+        if k == 0 or ax.width > 2.6:  # Above the axes, where no line can cross it.
             look: dict[str, Any] = {"size": 7, "color": canvas.GUIDE, "ha": "right" if x else "left", "va": "bottom"}
-            ax.text(x, 1.01, "least favourable", transform=ax.get_xaxis_transform(), **look)
+            ax.text(x, 1.01, "least favourable", transform=upright, **look)
 
 
 def against(names: Sequence[str], ds: xr.Dataset, options: Options = USUAL, *notes: str) -> CaptionedFigure:
@@ -95,7 +98,7 @@ def against(names: Sequence[str], ds: xr.Dataset, options: Options = USUAL, *not
     height, count = 2.4 if len(names) == 1 else 1.85, len(split.keys)
     figure, columns = canvas.panels(count, len(names), height, options, split.columns)
     scale, cut, rooted = scales.Scale(split.x, frames[names[0]][split.x]), False, False
-    drawn: dict[str, Line2D] = {}
+    own, drawn = styles(split.ds), dict[str, Line2D]()
     starred = split.x == "share" and list(names) == ["tail"] and bool(study(ds).problem.least_favourable(2, 2))
     for row, name in enumerate(names):
         require_values(split.ds, name, frames[name])
@@ -107,15 +110,17 @@ def against(names: Sequence[str], ds: xr.Dataset, options: Options = USUAL, *not
             ax = columns[k][row]
             scale.apply(ax)
             low, high = common if shared else lines.y_limits(name, [panels[other][k] for other in alike])
-            ax.set_ylim(low, high)
+            noted = np.any((frames[name] if shared else frame).get("by_median", False))
+            ax.set_ylim(low - 0.08 * (high - low) * noted, high)  # With room for the note on medians.
             if name.startswith("tail") and split.x != "level":
                 nominal = (1 - frame["level"].iloc[0]) / (1 if name == "tail" else 2)
                 if high > (4 if len(alike) > 1 else 6) * nominal:
                     scales.square_root(ax, nominal)
                     rooted = True
-            ax.tick_params(labelleft=not shared or canvas.starts_row(ax))
-            drawn |= _draw(ax, split, name, frame, scale)
-            cut |= bool((np.isfinite(frame["value"]) & ~frame["value"].between(low, high)).any())
+            ax.tick_params(labelleft=not shared or ax.starts_row)
+            drawn |= _draw(ax, split, name, frame, scale, own)
+            values = frame["value"].to_numpy()
+            cut |= bool((np.isfinite(values) & ((values < low) | (values > high))).any())
             canvas.label(ax, y=measures.title(ds, name))
             if starred:
                 _mark_least_favourable(ax, ds, frame)
@@ -137,7 +142,7 @@ def against(names: Sequence[str], ds: xr.Dataset, options: Options = USUAL, *not
     return canvas.finish(figure, legend, [*text, *captions.remarks(split.ds, frames)], options)
 
 
-def label_panels(columns: Sequence[Sequence[Axes]], titles: Sequence[str], x: str, pad: float = 4) -> None:
+def label_panels(columns: Sequence[Sequence[Panel]], titles: Sequence[str], x: str, pad: float = 4) -> None:
     """Titles each panel, and names the x axis under the last panel of each column."""
     grid = columns[0][0].get_gridspec()
     for k, (axes, title) in enumerate(zip(columns, titles, strict=True)):

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sweep.analysis import measures
@@ -16,10 +15,11 @@ from sweep.views.figures import canvas, captions, curves, lines, scales
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.limit import Limit
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Panel
 from sweep.views.styles import Style, styles
 
 
-def _draw(ax: Axes, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: Style, limit: Limit | None) -> Line2D:
+def _draw(ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: Style, limit: Limit | None) -> Line2D:
     """A line over the method's lengths. What lies off the scale goes on its edge, with the value beside it."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     known = lengths[lengths["value"].notna()]
@@ -28,15 +28,17 @@ def _draw(ax: Axes, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: 
     x = np.clip([shortest, mark, longest], left, right)
     y = np.clip(lowest["value"], bottom + 0.02 * (top - bottom), top)
     look = canvas.marker_style(style, 6.5) | canvas.line_style(style)
-    look.update(markeredgewidth=1.3, clip_on=False, in_layout=False)
-    (line,) = ax.plot(x, [y] * 3, label=name, markevery=[1], **look)
+    look.update(markeredgewidth=1.3, clip_on=False)
+    line = ax.line(x, [y] * 3, label=name, markevery=[1], **look)
     if lowest["se"] > 0:
         ax.vlines(x[1], y - 2 * lowest["se"], y + 2 * lowest["se"], color=style.colour, alpha=0.4, linewidth=2)
+    infinite, by_median = (bool(known[flag].any()) for flag in ("infinite", "by_median"))
     beyond = {
+        "median length" + " (the mean is ∞)" * infinite: by_median,
         f"↓ {lowest['value']:.3g}": y > lowest["value"],
         f"↑ {lowest['value']:.3g}": y < lowest["value"],
         f"← {shortest:.3g}": shortest < left,
-        "→ ∞" if known["infinite"].any() else f"→ {longest:.3g}": longest > right or known["infinite"].any(),
+        f"→ {longest:.3g}".replace("inf", "∞"): longest > right,
     }
     if text := "  ".join(text for text, holds in beyond.items() if holds):
         place = right if "→" in text else x[1]
@@ -54,12 +56,12 @@ def _draw(ax: Axes, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: 
     return line
 
 
-def _draw_limit(ax: Axes, limit: Limit) -> None:
+def _draw_limit(ax: Panel, limit: Limit) -> None:
     """A wall that stands on the level, since an interval that under-covers can be shorter."""
     level, (left, right), (bottom, top) = 1 - limit.alpha, ax.get_xlim(), ax.get_ylim()
     ax.fill_between([left, limit.length], level, top, color=canvas.GUIDE, alpha=0.18, linewidth=0, zorder=0)
-    ax.plot([limit.length] * 2, [level, top], color=canvas.GUIDE, linewidth=1.6, label="_limit", zorder=1)
-    ax.plot([limit.length] * 2, [bottom, level], color=canvas.GUIDE, linewidth=0.6, linestyle=":", zorder=1)
+    ax.line([limit.length] * 2, [level, top], color=canvas.GUIDE, linewidth=1.6, label="_limit", zorder=1)
+    ax.line([limit.length] * 2, [bottom, level], color=canvas.GUIDE, linewidth=0.6, linestyle=":", zorder=1)
     side = ("left", "center", "right")[np.digitize((limit.length - left) / (right - left), [0.25, 0.75])]
     look: dict[str, Any] = {"size": 7, "color": canvas.GUIDE, "ha": side, "va": "bottom", "in_layout": False}
     ax.text(limit.length, 1.01, f"least possible, {limit.length:.3f}", transform=ax.get_xaxis_transform(), **look)
@@ -92,22 +94,22 @@ def frontier(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     figure, columns = canvas.panels(len(ranked), options=options, columns=split.columns)
     own, drawn = styles(split.ds), {}
     shared = options.share_y and "level" not in split.by
+    common = lines.y_limits("relative_length", ranked), lines.y_limits("lowest_coverage", lowests)
     limits = [Limit.of(split.ds, frame) for frame in every]
     for (ax,), lengths, lowest, limit, level in zip(
         columns, ranked, lowests, limits, (frame["level"].iloc[0] for frame in every), strict=True
     ):
-        left, right = lines.y_limits("relative_length", ranked if shared else [lengths])
+        left, right = common[0] if shared else lines.y_limits("relative_length", [lengths])
         walls = [one.length for one in (limits if shared else [limit]) if one]
         ax.set_xlim(min([left, *(wall - 0.06 * (right - wall) for wall in walls)]), right)
-        ax.set_ylim(lines.y_limits("lowest_coverage", lowests if shared else [lowest]))
-        ax.tick_params(labelleft=not shared or canvas.starts_row(ax))
-        ax.locator_params("x", nbins=5 if canvas.panel_width(ax) > 2.6 else 3, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+        ax.set_ylim(common[1] if shared else lines.y_limits("lowest_coverage", [lowest]))
+        ax.tick_params(labelleft=not shared or ax.starts_row)
+        ax.locator_params("x", nbins=5 if ax.width > 2.6 else 3, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
         scales.shade_beyond(ax, level, above=False)
         if limit:
             _draw_limit(ax, limit)
         for line, method, part in curves.by_line(split.ds, lengths):
             drawn[line] = _draw(ax, line, part, lowest[lowest["line"] == line].iloc[0], own[method], limit)
-        lines.note_medians(ax, lengths)
         canvas.label(ax, y="lowest coverage")
     curves.label_panels(columns, split.titles, measures.title(ds, "relative_length"), 12 if any(limits) else 4)
     titled = captions.legend_names(split.ds, every)

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import special
 
 from sweep.analysis.study import Study, normal_data, study
 from sweep.engines import exact
@@ -14,7 +13,7 @@ from sweep.model.definitions import Designs, Rule
 from sweep.problems import DEFAULT
 from sweep.problems.means import bound, classical
 
-_POINTS, _WEIGHTS = special.roots_legendre(24)
+_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,10 @@ class Limit:
 
     @property
     def length(self) -> float:
-        return bound.least_length(int(self.design.n1[0]), int(self.design.n2[0]), self.alpha, self.span).length
+        n1, n2, (low, high) = int(self.design.n1[0]), int(self.design.n2[0]), self.span
+        if n1 > n2:  # Swapping the groups changes nothing, and the mirror image may be known.
+            n1, n2, low, high = n2, n1, -high, -low
+        return bound.least_length(n1, n2, self.alpha, (low, high)).length
 
     def mean(self, method: str, cells: pd.DataFrame) -> float:
         """Exact for a built-in rule. Any other method's lengths are interpolated between the grid's ratios."""

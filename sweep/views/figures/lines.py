@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sweep.analysis.measures import MEASURES
 from sweep.model.arrays import FloatArray
 from sweep.views.figures import canvas, scales
+from sweep.views.figures.panel import Panel
 from sweep.views.styles import Style
 
 _EVERY_POINT = 12  # A line of more points has only a few markers.
 
 
-def _marked(ax: Axes, x: FloatArray, rank: float) -> list[int] | None:
+def _marked(ax: Panel, x: FloatArray, rank: float) -> list[int] | None:
     """The points that get markers: all of a few, or else four that are evenly spaced on the page."""
     if len(x) <= _EVERY_POINT:
         return None
@@ -26,7 +26,7 @@ def _marked(ax: Axes, x: FloatArray, rank: float) -> list[int] | None:
 
 
 def draw_curve(
-    ax: Axes, x: FloatArray, y: FloatArray, se: FloatArray, style: Style, name: str, apart: np.ndarray, rank: float = 0
+    ax: Panel, x: FloatArray, y: FloatArray, se: FloatArray, style: Style, name: str, apart: np.ndarray, rank: float = 0
 ) -> Line2D:
     """A line with a band of two standard errors. Points that are `apart`, or have no neighbour, are marks.
 
@@ -34,16 +34,18 @@ def draw_curve(
     """
     y, joined = np.where(np.isfinite(y), y, np.nan), ~apart
     margin = 2 * np.where(np.isfinite(se), se, np.nan)
+    if ax.get_autoscalex_on():
+        ax.update_datalim(np.column_stack([x, y]), updatey=False)
     if apart.all():
-        (line,) = ax.plot(x, y, label=name, **canvas.marker_style(style))
+        line = ax.line(x, y, label=name, **canvas.marker_style(style))
         lone = ~np.isnan(y)
     else:
         look = canvas.marker_style(style) | canvas.line_style(style)
-        (line,) = ax.plot(x[joined], y[joined], label=name, markevery=_marked(ax, x[joined], rank), **look)
-        present = np.pad(joined & ~np.isnan(y), 1)
+        line = ax.line(x[joined], y[joined], label=name, markevery=_marked(ax, x[joined], rank), **look)
+        present = np.concatenate([[False], joined & ~np.isnan(y), [False]])
         lone = ~np.isnan(y) & ~(joined & (present[:-2] | present[2:]))
         if lone.any():
-            ax.plot(x[lone], y[lone], **canvas.marker_style(style))
+            ax.line(x[lone], y[lone], **canvas.marker_style(style))
     if (se > 0).any():
         band = (y - margin)[joined], (y + margin)[joined]
         if joined.any():
@@ -55,11 +57,14 @@ def draw_curve(
 
 def y_limits(name: str, frames: Sequence[pd.DataFrame]) -> tuple[float, float]:
     """For a measure's cells in some panels."""
-    frame, about = pd.concat(frames), MEASURES[name]
-    frame = frame[np.isfinite(frame["value"])]
-    margin = 2 * frame["se"].where(np.isfinite(frame["se"]), 0).clip(upper=0.25 * frame["value"].abs())
-    lows, highs = ((frame["value"] + sign * margin).groupby(frame["line"]) for sign in (-1, 1))
-    ranges, levels = list(zip(lows.min(), highs.max(), strict=True)), frame["level"].unique()
+    values, errors, names, levels = (
+        np.concatenate([frame[column].to_numpy() for frame in frames]) for column in ("value", "se", "line", "level")
+    )
+    finite, about = np.isfinite(values), MEASURES[name]
+    margin = 2 * np.minimum(np.where(np.isfinite(errors), errors, 0), 0.25 * abs(values))
+    lines = (finite & (names == line) for line in pd.unique(names[finite]))
+    ranges = [((values[own] - margin[own]).min(), (values[own] + margin[own]).max()) for own in lines]
+    levels = np.unique(levels[finite])
     if about.nominal and len(levels) == 1:
         nominal = about.nominal(levels[0])
         return scales.limits(ranges, nominal, 0.5 * min(nominal, 1 - nominal))
@@ -71,7 +76,7 @@ def y_limits(name: str, frames: Sequence[pd.DataFrame]) -> tuple[float, float]:
     return scales.limits(ranges, None)
 
 
-def note_medians(ax: Axes, frame: pd.DataFrame) -> None:
+def note_medians(ax: Panel, frame: pd.DataFrame) -> None:
     if "by_median" in frame and len(names := frame["line"][frame["by_median"]].unique()):
         look: dict[str, Any] = {
             "size": 7,
@@ -83,7 +88,7 @@ def note_medians(ax: Axes, frame: pd.DataFrame) -> None:
         ax.text(0.99, 0.03, f"median length: {', '.join(names)}", transform=ax.transAxes, **look)
 
 
-def mark_off_scale(ax: Axes, curves: Sequence[tuple[FloatArray, FloatArray, Style]]) -> None:
+def mark_off_scale(ax: Panel, curves: Sequence[tuple[FloatArray, FloatArray, Style]]) -> None:
     """Puts an arrowhead on the edge where a curve is furthest out, with its value, and one at each infinite value."""
     low, high = ax.get_ylim()
     used = {0: 0, 1: 0}
@@ -94,9 +99,7 @@ def mark_off_scale(ax: Axes, curves: Sequence[tuple[FloatArray, FloatArray, Styl
             at = np.flatnonzero(beyond == np.inf) if np.isinf(beyond[beyond > 0]).any() else [np.nanargmax(beyond)]
             at = np.asarray(at)[:: max(1, len(at) // 8)]
             where: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": style.colour, "clip_on": False}
-            ax.plot(
-                x[at], np.full(len(at), edge), linestyle="none", marker="v^"[edge], markersize=4, scaley=False, **where
-            )
+            ax.line(x[at], np.full(len(at), edge), linestyle="none", marker="v^"[edge], markersize=4, **where)
             place = x[at[len(at) // 2]]
             right = ax.transLimits.transform(ax.transScale.transform([place, low]))[0] > 0.5
             ax.annotate(

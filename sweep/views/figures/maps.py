@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
@@ -18,13 +17,14 @@ from sweep.model.errors import InputError, unknown
 from sweep.views.figures import canvas, captions
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Panel
 from sweep.views.styles import coverage_classes, styles
 
 _BLANK, _TIE = "#D9D9D9", "#F6F1E1"
 _BLANKS = "Grey designs are unfinished or not part of the study."
 
 
-def _plane(ax: Axes, ds: xr.Dataset, values: np.ndarray, **options: Any) -> AxesImage:
+def _plane(ax: Panel, ds: xr.Dataset, values: np.ndarray, **options: Any) -> AxesImage:
     """Designs are evenly spaced, whatever their sizes."""
     image = ax.imshow(
         values.reshape(ds.sizes["n1"], -1).T, origin="lower", aspect="auto", interpolation="nearest", **options
@@ -67,10 +67,7 @@ def _coverage_map(chosen: Slice, options: Options, _looks: int) -> CaptionedFigu
                 *worst, marker="X", color="black", markeredgecolor="white", clip_on=False, scalex=False, scaley=False
             )
             ax.set_title(f"✖ {values[worst]:.4f}", loc="right", size=7, pad=4)
-    bar = figure.colorbar(image, ax=[ax for (ax,) in columns], extend="both", aspect=30)
-    bar.set_label("lowest coverage", size=9)
-    bar.ax.tick_params(labelsize=canvas.SMALL)
-    bar.set_ticks(edges.tolist(), labels=[f"{edge:.7g}" for edge in edges])
+    canvas.colour_bar(figure, image, "lowest coverage", {edge: f"{edge:.7g}" for edge in edges.tolist()})
     notes = [
         f"{captions.shows(ds, 'lowest_coverage')} of each method in each design",
         "Red is below the level, and a cross marks the worst design, whose value stands above the panel.",

@@ -5,7 +5,6 @@ import textwrap
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 
 from sweep.analysis import measures, targets
 from sweep.analysis.cells import cells
@@ -15,6 +14,7 @@ from sweep.model.errors import InputError, listing, unknown
 from sweep.views.figures import canvas, captions, curves, lines, scales
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Layout, Panel
 from sweep.views.styles import styles
 
 _LOOPS = ("level", "population", "design", "effect", "ratio")  # From the outermost.
@@ -41,14 +41,14 @@ def _scenarios(ds: xr.Dataset, name: str, options: Options) -> tuple[xr.Dataset,
     return part, frame.assign(line=frame["method"].astype(str)), notes
 
 
-def _draw_loops(ax: Axes, keys: pd.DataFrame) -> None:
+def _draw_loops(ax: Panel, keys: pd.DataFrame) -> None:
     """A staircase for each factor, under a line that lists its values."""
     for row, (factor, column) in enumerate(keys.items()):
         steps, distinct = pd.factorize(column, sort=True)
         ax.stairs(0.45 * steps / max(steps.max(), 1) - row, baseline=None, color=canvas.GUIDE, linewidth=0.8)
         values = [float(f"{value:.3g}") if isinstance(value, float) else value for value in distinct.tolist()]
         text = f"{'(n₁, n₂)' if factor == 'design' else factor}: {listing(values, 9)}"
-        text = textwrap.shorten(text, int(canvas.panel_width(ax) * 15), placeholder=" ...")
+        text = textwrap.shorten(text, int(ax.width * 15), placeholder=" ...")
         ax.text(0, 0.52 - row, text, size=7.5, va="bottom", parse_math=False)
     ax.set_ylim(0.9 - len(keys.columns), 1)
     ax.set_axis_off()
@@ -68,10 +68,11 @@ def nested_loop(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     count = len(scenarios)
     width = options.width or float(np.clip(count / 20, 10, 16))
     heights = [min(max(3.4, 0.3 * width), 0.55 * width), 0.42 * len(loops)]
-    figure = CaptionedFigure(figsize=(width, sum(heights) + 0.3), layout="constrained")
-    ax, below = figure.subplots(2, sharex=True, height_ratios=heights)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.tick_params(labelsize=canvas.SMALL, bottom=False)
+    figure = CaptionedFigure(figsize=(width, sum(heights) + 0.3), layout=Layout())
+    grid = figure.add_gridspec(2, height_ratios=heights)
+    below = canvas.add_panel(figure, grid[1], ax := canvas.add_panel(figure, grid[0]))
+    ax.tick_params(bottom=False, labelbottom=False)
+    ax.locator_params("y", nbins=8)
     values, (low, high) = frame["value"][np.isfinite(frame["value"])], lines.y_limits(name, [frame])
     if (~values.between(low, high)).sum() > _MOST_CUT:
         low, high = scales.limits([(min(low, values.min()), max(high, values.max()))], None)
@@ -94,7 +95,7 @@ def nested_loop(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     elif about.nominal:
         ax.stairs(about.nominal(scenarios["level"]), baseline=None, color=canvas.GUIDE, linewidth=0.7)
     for edge in np.flatnonzero(np.diff(pd.factorize(scenarios[loops[0]])[0])) + 1 if len(loops) > 1 else ():
-        ax.axvline(edge, color="#BBBBBB", linewidth=0.5, zorder=0)
+        ax.axvline(float(edge), color="#BBBBBB", linewidth=0.5, zorder=0)
     lines.mark_off_scale(ax, placed)
     canvas.label(ax, y=measures.title(ds, name))
     _draw_loops(below, scenarios[loops])

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sweep.analysis.facets import SIZES
 from sweep.model.arrays import FloatArray
 from sweep.views.figures import canvas
+from sweep.views.figures.panel import Panel
 from sweep.views.ratio_axis import RatioAxis
 
 _WILD = 3.5  # A few methods that stretch the range so many times are left to run off it.
@@ -33,8 +34,8 @@ class Scale:
         index = self.values.get_indexer(values.tolist())
         return self.places[index], self.apart[index]
 
-    def apply(self, ax: Axes) -> None:
-        narrow = canvas.panel_width(ax) < 2.4
+    def apply(self, ax: Panel) -> None:
+        narrow = ax.width < 2.4
         if self.ratios:
             _ratio_axis(ax, self.ratios, narrow)
         elif not self.numeric:
@@ -48,7 +49,7 @@ class Scale:
         else:
             self._plain(ax, 4 if narrow else 6)
 
-    def _plain(self, ax: Axes, most: int) -> None:
+    def _plain(self, ax: Panel, most: int) -> None:
         low, high = self.places[[0, -1]]
         spread = self.places
         if self.name in SIZES and high >= 20 * low:
@@ -64,9 +65,9 @@ class Scale:
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}"))
 
 
-def _ratio_axis(ax: Axes, axis: RatioAxis, narrow: bool) -> None:
-    ax.set_xscale("log")
+def _ratio_axis(ax: Panel, axis: RatioAxis, narrow: bool) -> None:
     ax.set_xlim(*axis.limits)
+    ax.set_xscale("log")
     ticks = dict(sorted(axis.ticks.items()))
     if narrow and len(ticks) > 4:
         # The labels next to the ends would run into them.
@@ -75,7 +76,7 @@ def _ratio_axis(ax: Axes, axis: RatioAxis, narrow: bool) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
     for gap in axis.gaps:
         slash: dict[str, Any] = {"marker": (2, 0, -25), "markersize": 8, "color": "black", "clip_on": False}
-        ax.plot([gap], [0], transform=ax.get_xaxis_transform(), scaley=False, **slash)
+        ax.line([gap], [0], transform=ax.get_xaxis_transform(), **slash)
 
 
 def limits(ranges: Sequence[tuple[float, float]], centre: float | None, least: float = 0.0) -> tuple[float, float]:
@@ -100,7 +101,7 @@ def limits(ranges: Sequence[tuple[float, float]], centre: float | None, least: f
     return low - margin, high + margin
 
 
-def square_root(ax: Axes, nominal: float) -> None:
+def square_root(ax: Panel, nominal: float) -> None:
     """Spreads out the small probabilities, which crowd round the nominal one on a linear axis."""
     high = ax.get_ylim()[1]
     ax.set_yscale("function", functions=(lambda y: np.sign(y) * np.sqrt(abs(y)), lambda root: root * abs(root)))
@@ -110,9 +111,14 @@ def square_root(ax: Axes, nominal: float) -> None:
     ax.set_ylim(-high / 2000, high)
 
 
-def shade_beyond(ax: Axes, line: float, above: bool) -> None:
+def guide(ax: Panel, y: float) -> None:
+    """A grey line across the panel."""
+    ax.line([0, 1], [y, y], transform=ax.get_yaxis_transform(), color=canvas.GUIDE, linewidth=0.7, zorder=1)
+
+
+def shade_beyond(ax: Panel, line: float, above: bool) -> None:
     """Draws the nominal line, and shades the side on which an interval under-covers."""
     low, high = ax.get_ylim()
-    ax.axhline(line, color=canvas.GUIDE, linewidth=0.7, zorder=1)
-    ax.axhspan(*((line, high) if above else (low, line)), color=canvas.SHADE, alpha=0.07, linewidth=0, zorder=0)
-    ax.set_ylim(low, high)
+    guide(ax, line)
+    look: dict[str, Any] = {"color": canvas.SHADE, "alpha": 0.07, "linewidth": 0, "zorder": 0, "in_layout": False}
+    ax.add_artist(Rectangle((0, line), 1, (high if above else low) - line, transform=ax.get_yaxis_transform(), **look))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sweep.analysis import targets
@@ -18,6 +17,7 @@ from sweep.problems import DEFAULT
 from sweep.views.figures import canvas, captions, curves
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
+from sweep.views.figures.panel import Panel
 
 _INTERVALS = 1000
 _COLOURS = {"holds the true value": "#92C5DE", "misses it": canvas.SHADE}
@@ -45,7 +45,7 @@ def _redrawn(ds: xr.Dataset, methods: list[str], cell: dict[str, Any]) -> pd.Dat
     return replicates(typed, **cell, population=population, replicates=_INTERVALS, seed=seed, **settings)
 
 
-def _draw(ax: Axes, rows: pd.DataFrame, level: float, reach: float) -> None:
+def _draw(ax: Panel, rows: pd.DataFrame, level: float, reach: float) -> None:
     low, high = ((rows[end] - rows["target"]).to_numpy() for end in ("low", "high"))
     with np.errstate(invalid="ignore", divide="ignore"):
         nearness = np.nan_to_num(abs(low + high) / (high - low))  # 0 if it is centred, and 1 if a limit is on it.
@@ -61,7 +61,7 @@ def _draw(ax: Axes, rows: pd.DataFrame, level: float, reach: float) -> None:
     ax.axvline(0, color="black", linewidth=0.7)
     ax.axhline(100 * level, color=canvas.GUIDE, linewidth=0.7)
     ax.set(xlim=(-reach, reach), ylim=(0, 100))
-    ax.tick_params(labelleft=canvas.starts_row(ax))
+    ax.tick_params(labelleft=ax.starts_row)
     canvas.label(ax, y="centile")
 
 

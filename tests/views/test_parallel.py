@@ -11,12 +11,13 @@ from sweep.views.report.parallel import in_parallel
 
 
 @pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="nothing is forked")
-def test_results_come_in_order_from_other_processes():
+def test_results_come_in_order_and_the_first_from_this_process():
     program = (
-        "import os; from sweep.views.report.parallel import in_parallel\n"
-        "print(in_parallel([lambda k=k, me=os.getpid(): k * (os.getpid() != me) for k in range(5)]))"
+        "import multiprocessing, os; from sweep.views.report.parallel import in_parallel\n"
+        "both, me = multiprocessing.Barrier(2), os.getpid()\n"
+        "print(in_parallel([lambda: (both.wait(60), os.getpid() == me)[1]] * 2 + [lambda: 2, lambda: 3]))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[0, 1, 2, 3, 4]\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[True, False, 2, 3]\n"
 
 
 def test_a_process_with_threads_is_never_forked():

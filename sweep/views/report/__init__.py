@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,7 @@ def write_report(
         )
     ds = ds.compute() if ds.nbytes < _SMALL else ds
     kinds = gallery.suitable(ds) if kinds is None else kinds
-    jobs = [partial(_figure, view, folder, form) for view in gallery.views(ds, kinds)]
-    content = _content(ds, failures)  # First, so that every figure finds its searches done and its kernels loaded.
-    drawn = in_parallel(jobs, 8 if ds.nbytes < _SMALL else 2)  # Each holds chunks of a large store.
+    content, drawn = _parts(ds, kinds, folder, form, failures)
     shown = [figure for figure in drawn if not isinstance(figure, str)]
     left_out = gallery.left_out(ds, kinds) + [reason for reason in drawn if isinstance(reason, str)]
     environment = jinja2.Environment(
@@ -65,6 +63,20 @@ def write_report(
         if Path(file).stem not in stems:
             (folder / file).unlink(missing_ok=True)
     return page
+
+
+def _parts(
+    ds: xr.Dataset, kinds: Sequence[str], folder: Path, form: str, failures: Callable[[], Sequence[Failure]]
+) -> tuple[dict[str, Any], list[dict[str, Any] | str]]:
+    """The page's text and tables, and its figures, made side by side."""
+    views, content = list(gallery.views(ds, kinds)), cache(partial(_content, ds, failures))
+    if "map" in kinds:  # A map asks what the findings ask, so it waits for their answers.
+        content()
+    # The slowest figures start first, so that the processes finish together.
+    order = sorted(range(len(views)), key=lambda k: -figures.KINDS[views[k].kind].cost)
+    jobs = [content, *(partial(_figure, views[k], folder, form) for k in order)]
+    drawn = in_parallel(jobs, 8 if ds.nbytes < _SMALL else 2)[1:]  # Each process holds chunks of a large store.
+    return content(), [drawn[order.index(k)] for k in range(len(views))]
 
 
 def _figure(view: gallery.View, folder: Path, form: str) -> dict[str, Any] | str:

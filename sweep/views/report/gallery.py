@@ -67,6 +67,8 @@ def views(ds: xr.Dataset, kinds: Sequence[str]) -> Iterator[View]:
             for name in populations[:_MOST_POPULATIONS]:
                 p, word = labels(ds, "population").index(name), re.sub(r"[^a-z0-9]+", "-", name.lower())[:30]
                 yield View(kind, f"{kind}-{p + 1}-{word}".rstrip("-"), ds.isel(population=[p]))
+        elif kind == "tails" and normal_data(ds).all():  # Each is half of the tail that the other figures show.
+            yield View(kind, kind, ds, Options(most_designs=1))
         else:
             yield View(kind, kind, ds)
         if kind == "map" and ds.sizes["method"] > 1:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sweep.cli.loading import load
 from sweep.cli.options import Store
 from sweep.cli.output import Format, TableFormat, say, show, split
 from sweep.model.errors import InputError, brief
@@ -97,6 +98,7 @@ def table(
     where: Where = None,
 ) -> None:
     """Print each method's lowest coverage and verdict, or any measure by any rows and columns."""
+    load("sweep.analysis.pivot")
     from sweep.analysis import pivot, tables
     from sweep.analysis.verdicts import read_tolerance
 
@@ -153,6 +155,7 @@ def plot(
     where: Where = None,
 ) -> None:
     """Draw one figure, and print its caption. With no selection it picks a readable slice, and says which."""
+    load("sweep.views.figures")
     from sweep.accessor import Plots
     from sweep.views.figures import canvas
 
@@ -176,6 +179,7 @@ def plot(
 
 
 def write_report(files: "Files", folder: Path | None, kinds: Sequence[str] | None, form: str) -> None:
+    load("sweep.views.report")
     from sweep.store.files import Folder
     from sweep.store.status import status
     from sweep.views import report
@@ -212,6 +216,7 @@ def export(
     where: Where = None,
 ) -> None:
     """Write the cells as one tidy table."""
+    load("sweep.analysis.export")
     from sweep.analysis import export as tidy
 
     ds = _open(store, where, method=method, n1=n1, n2=n2, ratio=ratio, level=level, population=population)

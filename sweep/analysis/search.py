@@ -138,7 +138,7 @@ def _of_multipliers(rule: Rule, other: Rule, designs: Designs, alpha: float) -> 
         points = Points(*shares(logits.ravel()), designs[rows].repeat(logits.shape[1]), alpha)
         return (rule(points) / other(points).clip(1e-150)).reshape(logits.shape)  # A series can fall below 0.
 
-    return _extremes(quotients, worst.scan_points(max(rule, other, key=lambda one: one.detail), designs, alpha))
+    return _extremes(quotients, worst.scan_within([rule, other], designs, alpha, worst.EVERY_RATIO))
 
 
 def _of_lengths(rule: BuiltIn, other: BuiltIn, designs: Designs, alpha: float) -> tuple[FloatArray, FloatArray]:

@@ -126,7 +126,7 @@ def plot(
         str,
         typer.Argument(
             metavar="KIND",
-            help="A measure, such as coverage, tail, length, power or adjusted-power; "
+            help="A measure, such as coverage, tail, length, mean-length or power; "
             "or domination, tradeoff, frontier, map, tails, conditional, nested-loop or zip.",
         ),
     ],
@@ -178,17 +178,24 @@ def plot(
     say(f"Wrote {out}. {figure.caption}")
 
 
-def write_report(files: "Files", folder: Path | None, kinds: Sequence[str] | None, form: str) -> None:
-    load("sweep.views.report")
+def _beside(files: "Files") -> Path:
+    """The usual folder of a store's report."""
     from sweep.store.files import Folder
+
+    return (files.root.parent if isinstance(files, Folder) else Path()) / f"{_name(files)}-report"
+
+
+def _name(files: "Files") -> str:
+    return Path(files.url).name.removesuffix(".zarr")
+
+
+def write_report(files: "Files", folder: Path | None, plots: Sequence[str] | None, form: str) -> None:
+    load("sweep.views.report")
     from sweep.store.status import status
     from sweep.views import report
 
-    name = Path(files.url).name.removesuffix(".zarr")
-    beside = files.root.parent if isinstance(files, Folder) else Path()
-    folder = folder or beside / f"{name}-report"
-    page = report.write_report(_open(files.url), folder, name, kinds, form, lambda: status(files)["failures"])
-    say(f"Report: {page}")
+    ds, folder = _open(files.url), folder or _beside(files)
+    say(f"Report: {report.write_report(ds, folder, _name(files), plots, form, lambda: status(files)['failures'])}")
 
 
 def report(
@@ -197,11 +204,19 @@ def report(
     form: Annotated[
         FigureFormat, typer.Option("--format", case_sensitive=False, help="The format of the figures.")
     ] = FigureFormat.png,
+    plots: Annotated[
+        list[str] | None,
+        typer.Option(help="The kinds of figure. Default: those of the store's last report.", metavar="KINDS"),
+    ] = None,
 ) -> None:
     """Write index.html, with findings, tables and figures."""
+    load("sweep.views.report")
     from sweep.store.files import connect
+    from sweep.views.figures import find_kind
+    from sweep.views.report import last_plots
 
-    write_report(connect(store), out, None, form.value)
+    files, asked = connect(store), list(dict.fromkeys(map(find_kind, split(plots))))
+    write_report(files, out, asked or last_plots(_beside(files)), form.value)
 
 
 def export(

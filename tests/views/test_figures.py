@@ -1,6 +1,7 @@
 """Figures draw the data, and their legends and captions say what is drawn."""
 
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import sweep
 from sweep import InputError
+from sweep.analysis.measures import MEASURES
 from sweep.cli import app
 from sweep.spec.model import PLOTS
 from sweep.views.figures import KINDS, canvas
@@ -189,8 +191,11 @@ def test_a_large_or_sparse_dataset_gets_a_readable_slice():
     assert len(sweep.evaluate("welch", designs=[[3, 9], [5, 5], [8, 2]], ratio=[1, 2]).sweep.plot.coverage().axes) == 3
 
 
-def test_the_spec_knows_every_kind():
+def test_the_spec_and_the_help_know_every_kind(ds):
     assert set(PLOTS) == set(KINDS)
+    others = {kind for kind in KINDS if kind.replace("-", "_") not in MEASURES}
+    for text in (ds.sweep.plot.tail.__doc__, CliRunner().invoke(app, "plot --help").stdout):
+        assert others <= set(re.findall(r"[\w-]+", re.sub(r"-\s+", "-", text)))
 
 
 @pytest.mark.parametrize(

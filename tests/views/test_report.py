@@ -99,3 +99,14 @@ def test_a_rank_test_is_reported_as_a_test_with_its_own_null():
 def test_a_lowest_coverage_is_qualified_unless_every_design_was_searched():
     page = text({"methods": "pooled", "designs": [[3, 30], [30, 2]], "ratio": 4})
     assert "Its lowest coverage, so far as is known, is" in page
+
+
+def test_a_report_is_written_again_with_the_figures_that_were_asked_for():
+    def figures(*arguments):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+        return {path.name for path in Path(arguments[-1] if "--out" in arguments else "s-report").glob("*.*g")}
+
+    Path("s.yaml").write_text("{methods: welch, n1: 5, n2: 9, ratio: 1, store: s.zarr, plots: [tail]}")
+    assert figures("run", "s.yaml") == {"tail.png"}
+    assert figures("report", "s.zarr", "--format", "svg", "--out", "other") == {"tail.svg"}
+    assert figures("report", "s.zarr", "--plots", "Mean_Length") == {"mean-length.png"}

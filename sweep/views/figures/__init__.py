@@ -52,10 +52,15 @@ KINDS = {
 }
 
 
+def find_kind(typed: str) -> str:
+    if (name := values.name(typed)) not in KINDS:
+        raise InputError(unknown("plot", typed, KINDS))
+    return name
+
+
 def draw(kind: str, ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     """A figure of a kind, as a user names it."""
-    if (name := values.name(kind)) not in KINDS:
-        raise InputError(unknown("plot", kind, KINDS))
+    name = find_kind(kind)
     for option in ("x", "panels", "measure", "colour"):
         if getattr(options, option) and option not in KINDS[name].takes:
             others = [other for other, entry in KINDS.items() if option in entry.takes]

@@ -28,11 +28,21 @@ _SIGNATURE = '<meta name="generator" content="bf-sweep">'
 _SMALL = 20_000_000  # Bytes of a dataset that is read once, and not for each figure.
 
 
+def _last_page(folder: Path) -> str:
+    return page.read_text("utf-8", "replace") if (page := folder / "index.html").is_file() else _SIGNATURE
+
+
+def last_plots(folder: Path) -> list[str] | None:
+    """The kinds of figure that were asked for when the report in a folder was written. A store does not keep them."""
+    found = re.search(r'<meta name="plots" content="([^"]*)">', _last_page(folder))
+    return [kind for kind in found[1].split() if kind in figures.KINDS] if found else None
+
+
 def write_report(
     ds: xr.Dataset,
     folder: Path,
     name: str,
-    kinds: Sequence[str] | None = None,
+    plots: Sequence[str] | None = None,
     form: str = "png",
     failures: Callable[[], Sequence[Failure]] = tuple,
 ) -> Path:
@@ -41,20 +51,20 @@ def write_report(
     `failures` gives the causes of failed cells, which the store knows and the dataset does not.
     """
     page = folder / "index.html"
-    before = page.read_text("utf-8", "replace") if page.is_file() else _SIGNATURE
-    if _SIGNATURE not in before:
+    if _SIGNATURE not in (before := _last_page(folder)):
         raise InputError(
             f"{page} is not a bf-sweep report, so it is left alone. Move it, or give `sweep report` another --out."
         )
     ds = ds.compute() if ds.nbytes < _SMALL else ds
-    kinds = gallery.suitable(ds) if kinds is None else kinds
+    kinds = gallery.suitable(ds) if plots is None else plots
     content, drawn = _parts(ds, kinds, folder, form, failures)
     shown = [figure for figure in drawn if not isinstance(figure, str)]
     left_out = gallery.left_out(ds, kinds) + [reason for reason in drawn if isinstance(reason, str)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    text = environment.get_template("page.html").render(name=name, figures=shown, left_out=left_out, **content)
+    template = environment.get_template("page.html")
+    text = template.render(content, name=name, plots=plots, figures=shown, left_out=left_out)
     with replacing(page) as draft:
         draft.write_text(text, "utf-8")
     # A figure that the last report showed and this one does not would show old results.
@@ -74,7 +84,7 @@ def _parts(
         content()
     # The slowest figures start first, so that the processes finish together.
     order = sorted(range(len(views)), key=lambda k: -figures.KINDS[views[k].kind].cost)
-    jobs = [content, *(partial(_figure, views[k], folder, form) for k in order)]
+    jobs: list[Callable[[], Any]] = [content, *(partial(_figure, views[k], folder, form) for k in order)]
     drawn = in_parallel(jobs, 8 if ds.nbytes < _SMALL else 2)[1:]  # Each process holds chunks of a large store.
     return content(), [drawn[order.index(k)] for k in range(len(views))]
 

@@ -127,6 +127,8 @@ class Rule:
     least_alpha: float = 1e-150
     cost: float = 2e-8  # Seconds a multiplier.
     setup: float = 0.0  # Seconds a design and level.
+    # A multiplier that is never above c and needs no setup. A search over designs rules most of them out with it.
+    lower_bound: Callable[[Points], FloatArray | Law] | None = None
     # Says why the rule does not exist for a sample of size n at alpha, if it does not.
     objection: Callable[[int, float], str | None] | None = None
 

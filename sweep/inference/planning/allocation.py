@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from sweep.inference.planning.goal import Goal
 from sweep.inference.rules import validity
 from sweep.model import values
 from sweep.model.arrays import BoolArray, IntArray
-from sweep.model.definitions import Designs, Method
+from sweep.model.definitions import Designs, Method, Rule
 from sweep.model.errors import InputError, brief
 from sweep.spec import axes
 
@@ -103,13 +103,22 @@ class Planner:
     def _valid(self) -> bool:
         return validity(self.method) in ("proven", "checked")
 
+    @cached_property
+    def _optimist(self) -> "Planner | None":
+        """For a rule that is solved at each design, the planner of a quick rule that is never longer."""
+        bound = self.method.definition.lower_bound
+        return replace(self, method=replace(self.method, definition=Rule(bound))) if bound else None
+
     @property
     def frugal(self) -> bool:
-        """Whether the rule has to be solved for at each design."""
-        return self.method.definition.setup >= 0.005
+        """Whether as few designs as possible must be tried."""
+        return self._optimist is not None
 
     def _reaches(self, n1: IntArray, n2: IntArray) -> BoolArray:
-        return self.goal.reaches(self.method.definition, Designs(n1 * 1.0, n2 * 1.0), self.target)
+        passes = self._optimist._reaches(n1, n2) if self._optimist else np.ones(len(n1), bool)
+        if passes.any():
+            passes[passes] = self.goal.reaches(self.method.definition, Designs(n1 * 1.0, n2 * 1.0)[passes], self.target)
+        return passes
 
     def _holds(self, n1: IntArray, n2: IntArray, tolerance: float) -> BoolArray:
         return self.goal.holds(self.method.definition, Designs(n1 * 1.0, n2 * 1.0), tolerance)
@@ -136,14 +145,15 @@ class Planner:
             return np.ceil(np.where(room > 0, other / room, np.inf).max(axis=1).clip(max=2 * _MOST)).astype(int)
 
     def _first(self, line: Line, low: int, high: int, tooth: int = 0) -> int:
-        if self._valid:  # Sizes that the best possible test could not do with are skipped.
+        def could(sizes: IntArray) -> BoolArray:
+            return line(sizes)[1] >= self._floor(line(sizes)[0], 0.0, False)
 
-            def could(sizes: IntArray) -> BoolArray:
-                return line(sizes)[1] >= self._floor(line(sizes)[0], 0.0, False)
-
-            if (low := search.first_on_line(could, low, high, 0, False)) == search.NONE:
-                return search.NONE
-        tooth = 0 if self.frugal else tooth
+        if self._optimist:
+            low, tooth = self._optimist._first(line, low, high, tooth), 0
+        elif self._valid:  # Sizes that the best possible test could not do with are skipped.
+            low = search.first_on_line(could, low, high)
+        if low == search.NONE:
+            return search.NONE
         return search.first_on_line(lambda sizes: self._reaches(*line(sizes)), low, high, tooth, self.frugal)
 
     def _on_line(self, allocation: Allocation) -> Design:
@@ -177,9 +187,16 @@ class Planner:
 
     def _best(self, costs: tuple[float, float], tolerance: float) -> Design:
         """An invalid rule can buy power with its level. A design that does so gives way to one that does not."""
+        if self._optimist:
+            n1, n2 = self._optimist._best(costs, tolerance)
+            splits, flip = self._splits(costs, 0.0, None)
+            order = -1 if flip else 1
+            n1, n2 = splits.cheaper_nearby(*self._in_proportion(n2 / n1)[::order])[::order]
+            return n1, n2
+        neyman = partial(self._in_proportion, self._neyman_ratio(costs))
         if self._valid:
-            return self._cheapest(costs, 0.0, None, self._neyman(costs)) or self._on_line(Allocation(1.0))
-        found = self._cheapest(costs, tolerance, None, self._neyman(costs)) if tolerance else None
+            return self._cheapest(costs, 0.0, None, neyman()) or self._on_line(Allocation(1.0))
+        found = self._cheapest(costs, tolerance, None, neyman()) if tolerance else None
         if found and self._is_near_enough(found, tolerance):
             return found
         equal = self._on_line(Allocation(1.0))
@@ -206,8 +223,8 @@ class Planner:
             )
             return float(np.sqrt(costs[0] / costs[1] / ratio).clip(1e-3, 1e3))
 
-    def _neyman(self, costs: tuple[float, float]) -> Design:
-        ratio = self._neyman_ratio(costs)
+    def _in_proportion(self, ratio: float) -> Design:
+        """The least design with about this n2/n1. The larger group grows one at a time."""
 
         def line(larger: IntArray) -> tuple[IntArray, IntArray]:
             n1, n2 = (np.maximum(round_up(larger * min(part, 1)), self.least) for part in (1 / ratio, ratio))
@@ -218,10 +235,11 @@ class Planner:
         n1, n2 = line(np.array([n]))
         return int(n1[0]), int(n2[0])
 
-    def _cheapest(
-        self, costs: tuple[float, float], bound: float, allowed: float | None, start: Design, budget: float = 0.0
-    ) -> Design | None:
-        """Among designs that a test of size α(1 + `bound`) could do with, and whose size is within `allowed`."""
+    def _splits(self, costs: tuple[float, float], bound: float, allowed: float | None) -> tuple[search.Splits, bool]:
+        """The designs that a test of size α(1 + `bound`) could do with, and whose size is within `allowed`.
+
+        With them comes whether the second group is the smaller, and so gives the rows.
+        """
         flip = self._neyman_ratio(costs) < 1
 
         def unflipped(test: search.Test) -> search.Test:
@@ -234,8 +252,13 @@ class Planner:
             partial(self._floor, tolerance=bound, flip=flip),
             unflipped(self._reaches),
             None if allowed is None else unflipped(partial(self._holds, tolerance=allowed)),
-            self.frugal,
         )
+        return splits, flip
+
+    def _cheapest(
+        self, costs: tuple[float, float], bound: float, allowed: float | None, start: Design, budget: float = 0.0
+    ) -> Design | None:
+        splits, flip = self._splits(costs, bound, allowed)
         rows, sizes = splits.cheapest(start[flip], budget or float(np.dot(costs, start)))
         n1, n2 = (sizes, rows) if flip else (rows, sizes)
         if not len(n1):

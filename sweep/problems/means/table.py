@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from sweep.model import values
-from sweep.model.definitions import Limits, Procedure, Rule, Test
+from sweep.model.definitions import Limits, Points, Procedure, Rule, Test
 from sweep.model.errors import InputError, brief
 from sweep.model.records import REQUIRED, Entry, Option, between, choice, count, switch
 from sweep.problems.means import classical, closed_form, procedures, ranks
 from sweep.problems.means.calibrated import Calibrated
 from sweep.problems.means.calibration import DETAIL
+from sweep.problems.means.laws import Student
 from sweep.problems.means.likelihood import likelihood, likelihood_breaks
 from sweep.problems.means.rectangle import Rectangle
 from sweep.problems.means.tempered import Gamma, tempered
@@ -22,6 +23,10 @@ from sweep.problems.means.yuen_bootstrap import yuen_bootstrap
 
 def _rule(function: Callable[..., Any], symmetric: bool = True, **traits: Any) -> Callable[..., Rule]:
     return lambda **options: Rule(partial(function, **options), symmetric=symmetric, **traits)
+
+
+def _pooled_student(at: Points) -> Student:
+    return Student(at.designs.nu1 + at.designs.nu2)
 
 
 def _bayes(prior_power: float) -> Rule:
@@ -118,7 +123,7 @@ METHODS = (
     Entry("banerjee", _rule(classical.banerjee), "√(w·t(ν1)² + v·t(ν2)²)", "Banerjee 1960", "proven"),
     Entry(
         "calibrated",
-        _rule(Calibrated, detail=DETAIL, cost=6e-7, setup=0.1, symmetric=False),
+        _rule(Calibrated, detail=DETAIL, cost=6e-7, setup=0.1, symmetric=False, lower_bound=_pooled_student),
         "the shortest valid c(w) between t(ν) and banerjee",
         "this package, by optimisation for each design and level",
         "checked",
@@ -193,7 +198,7 @@ METHODS = (
     ),
     Entry(
         "rectangle",
-        _rule(Rectangle, setup=0.01),
+        _rule(Rectangle, setup=0.01, lower_bound=classical.hsu),
         "the least c with P(|d − δ|/f ≤ c, |log F| ≤ slope·c) ≥ level at every ratio",
         "our reading of §4.3 of the validity-first paper",
         "proven",

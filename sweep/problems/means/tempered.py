@@ -26,7 +26,7 @@ def posterior(at: Points, gamma: float | FloatArray) -> TwoStudents:
     return TwoStudents(at.share * nu1, at.rest * nu2, nu1, nu2, gamma)
 
 
-def boundary_gamma(designs: Designs, alpha: float) -> FloatArray:
+def boundary_gamma(designs: Designs, alpha: float | FloatArray) -> FloatArray:
     """The γ at which the tail leaves the boundary with slope 0. A larger one under-covers, unless n1 = n2 = 2."""
     small, large = np.minimum(designs.nu1, designs.nu2), np.maximum(designs.nu1, designs.nu2)
     return 1 / (1 + t_quantile(small, alpha) ** 2 * large / (small * (small + large - 1)))
@@ -61,6 +61,11 @@ def _at_largest_gamma(at: Points) -> FloatArray:
     return posterior(at, gamma).quantile(at.alpha)
 
 
+def _at_boundary_gamma(at: Points) -> TwoStudents:
+    """The rule before the search has confirmed its γ, which the search can only lower."""
+    return posterior(at, np.where(at.designs.n1 + at.designs.n2 == 4, 1.0, boundary_gamma(at.designs, at.alpha)))
+
+
 def _at_uniform_gamma(at: Points) -> TwoStudents:
     return posterior(at, boundary_gamma(at.designs, UNIFORM_ALPHA))
 
@@ -68,5 +73,5 @@ def _at_uniform_gamma(at: Points) -> TwoStudents:
 def tempered(gamma: Gamma) -> Rule:
     """With no `gamma`, the prior changes with the level, so the rule has no one posterior to give a p-value."""
     if gamma is None:
-        return Rule(_at_largest_gamma, nested=False, cost=1e-6, setup=5e-3)
+        return Rule(_at_largest_gamma, nested=False, cost=1e-6, setup=5e-3, lower_bound=_at_boundary_gamma)
     return Rule(_at_uniform_gamma if gamma == "uniform" else partial(posterior, gamma=gamma), cost=1e-6)

@@ -8,6 +8,8 @@ from scipy import stats
 
 import sweep
 from sweep import InputError, power, sample_size
+from sweep.inference.rules import read_rule
+from sweep.model.definitions import Designs, Points, Rule
 
 CLAIMS = [
     {"difference": 1},
@@ -50,6 +52,27 @@ def test_the_best_split_against_brute_force(rule, claim, sd1, sd2, target, cost)
     powers = power(rule, n1=n1, n2=n2, sd1=sd1, sd2=sd2, **claim)
     assert (cost[0] * n1 + cost[1] * n2)[powers >= target].min() == found.cost
     assert found.power == pytest.approx(powers.max(), abs=2e-9)
+
+
+SOLVED = ["calibrated", "tempered", {"use": "rectangle", "slope": 0.6}]
+
+
+@pytest.mark.parametrize("rule", SOLVED, ids=str)
+def test_a_solved_rule_is_never_below_its_lower_bound(rule):
+    definition, share = read_rule(rule, [], 0.95).definition, np.linspace(0, 1, 21)
+    for n1, n2 in ((2, 2), (3, 7), (6, 6)):
+        at = Points(share, 1 - share, Designs.one(n1, n2).repeat(len(share)), 1 - 0.95)
+        assert (Rule(definition.lower_bound)(at) <= definition(at) * (1 + 1e-12)).all()
+
+
+@pytest.mark.parametrize("rule", SOLVED, ids=str)
+def test_a_solved_rule_against_brute_force(rule):
+    keys, (n1, n2) = {"difference": 4.2, "sd1": 1, "sd2": 1.6}, np.mgrid[2:7, 2:8]
+    reaches = power(rule, n1=n1, n2=n2, **keys) >= 0.85
+    assert sample_size(rule, power=0.85, **keys).n1 == n1[reaches & (n1 == n2)].min()
+    for cost in ((1, 1), (2, 1)):
+        found = sample_size(rule, power=0.85, allocation="best", cost=cost, **keys)
+        assert found.cost == (cost[0] * n1 + cost[1] * n2)[reaches].min()
 
 
 def test_the_best_split_of_a_large_trial():

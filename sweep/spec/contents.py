@@ -11,13 +11,14 @@ from itertools import product
 from typing import Any, Self
 
 from sweep.engines.tally import Simulation
+from sweep.model.errors import listing
 from sweep.model.schema import Measure, Schema, Statistic
 from sweep.model.settings import plain
 from sweep.model.version import __version__
 from sweep.problems import PROBLEMS
 from sweep.problems.engine import Engine
 from sweep.problems.measures import EXACT, SIMULATED, WORST_CASE, WORST_SIZE
-from sweep.spec.model import Request, Spec
+from sweep.spec.model import DATA_FILES, Request, Spec
 
 FORCED = "simulated on request"
 _HOW_FAR = ("replicates", "target_se", "always")  # The fields of `Simulation` that are not the same for a whole store.
@@ -191,7 +192,11 @@ class Contents:
         return replace(
             new,
             simulation=new.simulation if simulates else self.simulation,
-            methods={m: identity for m, identity in (self.methods | new.methods).items() if m in modes},
+            methods={
+                m: _with_files_of(self.methods.get(m, {}), identity)
+                for m, identity in (self.methods | new.methods).items()
+                if m in modes
+            },
             populations={p: identity for p, identity in (self.populations | new.populations).items() if p in used},
             coordinates={axis: self.coordinates.get(axis, {}) | own for axis, own in new.coordinates.items()},
             modes=modes,
@@ -211,7 +216,10 @@ def versions() -> dict[str, str]:
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], keys: Any = None) -> list[str]:
     if "group1" in old and "group1" in new:
         return [f"{group}: {text}" for group in old for text in _differences(old[group], new[group])]
-    ignored = _WHEREABOUTS + ("fingerprint",) * (old.get("fingerprint") is None)  # None: it cannot be compared.
+    ignored = (*_WHEREABOUTS, DATA_FILES) + ("fingerprint",) * (old.get("fingerprint") is None)  # None: not comparable.
+    before, after = old.get(DATA_FILES, {}), new.get(DATA_FILES, {})
+    if edited := [name for name in after if before.get(name, after[name]) != after[name]]:
+        return [f"the data in {listing(edited)} have changed"]
     return [
         f"its {'data have' if 'file' in {**old, **new} else 'code has'} changed"
         if key == "fingerprint"
@@ -219,3 +227,10 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any], keys: Any = Non
         for key in keys or {**old, **new}
         if key not in ignored and old.get(key) != new.get(key)
     ]
+
+
+def _with_files_of(old: Mapping[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The new identity. If the old cells are kept, so are the checksums of the data files that they used."""
+    if DATA_FILES not in old or _differences(old, new):
+        return new
+    return new | {DATA_FILES: old[DATA_FILES] | new.get(DATA_FILES, {})}

@@ -14,6 +14,7 @@ from sweep.model.records import by_name, read_options
 from sweep.problems.record import Problem
 from sweep.spec.axes import fields, items
 from sweep.spec.crossing import coordinates, crossed
+from sweep.spec.model import DATA_FILES
 
 MOST_ENTRIES = 1000
 Labelled = TypeVar("Labelled", Method, Population)
@@ -92,7 +93,7 @@ def _users_method(given: dict[str, Any], typed: Any, folder: Path) -> Method:
 
 def users_options(typed: Any, name: str, *reserved: str) -> dict[str, Any]:
     """The keys of an item that go to a user's function, as they were typed."""
-    ours = ("use", "python", "label", "fingerprint", *reserved)
+    ours = ("use", "python", "label", "fingerprint", DATA_FILES, *reserved)
     given = typed if isinstance(typed, Mapping) else {}
     try:
         return json.loads(json.dumps({key: value for key, value in given.items() if str(key).lower() not in ours}))

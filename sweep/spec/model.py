@@ -14,6 +14,7 @@ from sweep.model.settings import Settings
 from sweep.problems.engine import Cells
 from sweep.problems.record import Problem
 
+DATA_FILES = "file_fingerprints"  # In the identity of a user's function: the checksum of each file that it reads.
 PLOTS = (
     *("domination", "coverage", "length", "tradeoff", "frontier", "map", "power", "adjusted-power", "tails", "tail"),
     *("tail-lower", "tail-upper", "lowest-coverage", "relative-length", "mean-length", "length-median"),

@@ -239,7 +239,9 @@ def _check_method(method: Method, request: Request, future: Future) -> Method:
     check_exists(method, n1 + n2, levels[-1], future)
     if not method.foreign:
         return method
-    from sweep.spec.user.adapt import tried
+    from sweep.spec.user.adapt import tried, with_files_of_study
 
     ends = np.array(request.designs or [[n1[0], n2[0]], [n1[-1], n2[-1]]], float)
-    return tried(method, Designs(ends[:, 0], ends[:, 1]), np.array(request.axes["ratio"]), [1 - p for p in levels])
+    alphas = [1 - level for level in levels]
+    method = with_files_of_study(method, request.each_design(), alphas)
+    return tried(method, Designs(ends[:, 0], ends[:, 1]), np.array(request.axes["ratio"]), alphas)

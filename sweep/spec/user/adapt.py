@@ -1,7 +1,7 @@
 """Turns a user's function into a definition that the engines take, after trying it."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -16,6 +16,7 @@ from sweep.model.definitions import Designs, Limits, Method, Points, Procedure, 
 from sweep.model.errors import InputError
 from sweep.model.values import centre
 from sweep.spec.user import equivariance
+from sweep.spec.user.data_files import with_data_files
 from sweep.spec.user.fingerprint import Reach, fingerprint
 from sweep.spec.user.function import UserFunction
 from sweep.spec.user.isolation import Crashed, attempt
@@ -115,7 +116,8 @@ def adapt(function: Any, label: str, origin: str | None, options: Mapping[str, A
     code = _Code.of(function, name, _ARGUMENTS[kind], options, reach)
     equivariant = getattr(function, EQUIVARIANT, False)
     probes = [partial(code.output, kind, *setting) for setting in _SETTINGS]
-    digest = fingerprint(label, reach, probes, code.forget)
+    identity = with_data_files({"python": origin or name, **options}, code, partial(code.output, kind), _SETTINGS)
+    identity["fingerprint"] = fingerprint(label, reach, probes, code.forget)
     trim = centre(getattr(function, TARGET, None) or "mean", "target")
     # Level is all that the function is told, and a float cannot hold one much nearer to 1.
     definition = {
@@ -123,7 +125,14 @@ def adapt(function: Any, label: str, origin: str | None, options: Mapping[str, A
         "procedure": Procedure(code.procedure, trim, regular=False, equivariant=equivariant, least_alpha=1e-12),
         "test": Test(code.test, one_sided=False, setup=0.0),
     }[kind]
-    return Method(label, {"python": origin or name, **options, "fingerprint": digest}, definition)
+    return Method(label, identity, definition)
+
+
+def with_files_of_study(method: Method, designs: Iterable[tuple[int, ...]], alphas: Sequence[float]) -> Method:
+    """The method, whose identity now has the data files that it reads at these designs and levels too."""
+    code, kind = method.definition.function.__self__, type(method.definition).__name__.lower()
+    inputs = ((*design, alpha) for design in designs for alpha in alphas)
+    return replace(method, identity=with_data_files(method.identity, code, partial(code.output, kind), inputs))
 
 
 def tried(method: Method, designs: Designs, ratios: FloatArray, alphas: Sequence[float]) -> Method:

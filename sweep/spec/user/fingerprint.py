@@ -80,9 +80,9 @@ class Reach:
         self.imports_when_called = False
         self._package = str(getattr(function, "__module__", "")).partition(".")[0]
         self._seen: dict[int, tuple[int, Any]] = {}  # Keeps each object alive, and so its id unique.
-        self._called = set(words)  # What the functions that have been reached mention.
+        self.called = set(words)  # What the functions that have been reached mention.
         described, state = [self._walk(function)], None
-        while state != (state := (len(self.names), len(self._called), len(self.modules))):
+        while state != (state := (len(self.names), len(self.called), len(self.modules))):
             files = [self._file(module) for module in self.modules]
             described += [self._attributes(module) for module in self.modules]
         self.description = described, files
@@ -111,13 +111,13 @@ class Reach:
 
     def _note_imports(self, nodes: list[Any], package: str | None, late: bool) -> None:
         words = source.mentions(nodes)
-        by_text = sorted(words | self._called) if words & {"import_module", "__import__"} else []
+        by_text = sorted(words | self.called) if words & {"import_module", "__import__"} else []
         own = [self._import(name, package) for name in (*source.imports(nodes), *by_text)]
         self.imports_when_called |= (late and any(own)) or "modules" in words
 
     def _attributes(self, module: types.ModuleType) -> Any:
         """A script may have set these since the file was run."""
-        return [(name, self._walk(vars(module)[name])) for name in sorted(self._called & set(_public(vars(module))))]
+        return [(name, self._walk(vars(module)[name])) for name in sorted(self.called & set(_public(vars(module))))]
 
     def _walk(self, thing: Any) -> Any:
         """Plain data that changes when `thing` does."""
@@ -201,7 +201,7 @@ class Reach:
             words = {step.argval for step in steps if isinstance(step.argval, str)}
             own = [self._import(step.argval, None) for step in steps if step.opname == "IMPORT_NAME" and step.argval]
             self.imports_when_called |= any(own)
-        self._called |= words
+        self.called |= words
         self.names |= words | {function.__code__.co_name}
         home = sys.modules.get(scope.get("__name__", ""))
         if home and vars(home) is scope and (home.__name__ == LOADED or "<" not in function.__code__.co_qualname):

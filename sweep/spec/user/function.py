@@ -4,6 +4,7 @@ import functools
 import inspect
 import io
 import pickle
+import re
 import sys
 import threading
 import types
@@ -22,6 +23,7 @@ from sweep.spec.user.fingerprint import Reach, inner_function
 from sweep.spec.user.loading import describe, file_of, is_users
 from sweep.spec.user.source import LOOKUPS
 
+_READING = re.compile(r"(?<![a-z])(load|read|open_)|from(file|txt)|memmap|Reader|File")
 _IMPORTING = threading.RLock()
 
 
@@ -39,12 +41,14 @@ class UserFunction:
     mentions: frozenset[str] | None = None  # The names that the code can use. None if it looks names up itself.
     scopes: Sequence[tuple[Any, dict[str, Any]]] = field(default=())  # Functions, and the globals they may look up.
     caches: Sequence[Any] = ()
+    data_folder: Path | None = None  # Where its data files are named from. None if it shows no sign of reading any.
 
     @classmethod
     def of(cls, function: Any, name: str, arguments: Sequence[str], options: Mapping[str, Any], reach: Reach) -> Self:
         """If the function can take these arguments, by name or by position, and the options."""
         body = getattr(inspect.unwrap(function), "__code__", None)
-        place = f"{Path(body.co_filename).name}:{body.co_firstlineno}: " if body else ""
+        file = Path(body.co_filename if body else "")
+        place = f"{file.name}:{body.co_firstlineno}: " if body else ""
         try:
             signature = inspect.signature(function)
             by_name = all(key in signature.parameters and signature.parameters[key].kind > 0 for key in arguments)
@@ -58,6 +62,7 @@ class UserFunction:
             None if looks_up else frozenset(reach.names),
             [(each, _globals(each, reach)) for each in reach.functions if LOOKUPS & set(each.__code__.co_names)],
             reach.caches,
+            (file.parent if file.is_file() else Path()).absolute() if _may_read_files(reach.called) else None,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -116,6 +121,11 @@ class UserFunction:
             found = f"shape {array.shape}" if array.dtype.kind in "iuf" else type(result).__name__
             raise self.fault(f"returned {found}. It must return {wanted}")
         return array.astype(float)
+
+
+def _may_read_files(words: set[str]) -> bool:
+    """Whether code with these words in it may read a file. Only such code is worth trying at every design."""
+    return any(map(_READING.search, words)) or ("open" in words and not words & {"a", "w", "ab", "wb"})
 
 
 def _globals(function: Any, reach: Reach) -> dict[str, Any]:

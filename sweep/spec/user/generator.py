@@ -14,11 +14,13 @@ from sweep.engines.populations.discrete import weighted_moments, weighted_trimme
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError
+from sweep.spec.user.data_files import with_data_files
 from sweep.spec.user.fingerprint import Reach, fingerprint
 from sweep.spec.user.function import UserFunction
 from sweep.spec.user.isolation import Crashed, attempt
 
 _TRIAL = 250_000  # Draws that check the declared mean and sd, and estimate the skewness and kurtosis.
+_SIZES = ((1,), (50,), (1000,), (_TRIAL,))  # At which it is watched for data files.
 _CENTRES = 4_000_000  # Draws that estimate the median or a trimmed mean.
 
 
@@ -72,6 +74,7 @@ def generated(function: Any, origin: str | None, options: Mapping[str, Any], dec
     passed = {key: value for key, value in stated.items() if key in inspect.signature(function).parameters}
     reach = Reach(function, (value for value in options.values() if isinstance(value, str)))
     code = UserFunction.of(function, name, ("size", "rng"), {**options, **passed}, reach)
+    given = with_data_files({"python": origin or name, **options, **stated}, code, partial(_seeded, code), _SIZES)
     digest = fingerprint(name, reach, [partial(_seeded, code, 50)], code.forget)
     try:
         first, again, drawn = (attempt(name, partial(_seeded, code, count)) for count in (1000, 1000, _TRIAL))
@@ -81,7 +84,6 @@ def generated(function: Any, origin: str | None, options: Mapping[str, Any], dec
         raise code.fault("gave different values for one seed. It must take all its randomness from rng.")
     seen = _checked(code, drawn, stated)
     moments = seen._replace(mean=stated["mean"], variance=stated["sd"] ** 2)
-    given = {"python": origin or name, **options, **stated}
     return Generated(code, given, digest, moments, discrete=len(np.unique(drawn[:10_000])) < 10_000)
 
 

@@ -42,7 +42,8 @@ def files_read() -> Iterator[list[Path]]:
 
 def _is_data(path: Path) -> bool:
     """Code counts by its parsed source instead. The files of /proc have no size."""
-    return is_users(str(path)) and path.suffix not in (".py", ".pyc") and path.is_file() and path.stat().st_size > 0
+    is_code = path.suffix in (".py", ".pyc", ".nbi", ".nbc")
+    return is_users(str(path)) and not is_code and path.is_file() and path.stat().st_size > 0
 
 
 def digest(path: Path) -> str:

@@ -78,7 +78,7 @@ def test_a_store_remembers_the_files_of_every_run():
         spec = {"methods": {"python": "mine.py:by_design"}, "n1": n1, "n2": 9, "ratio": 0}
         return sweep.run(spec, "s.zarr", **options)["coverage"].values.item()
 
-    assert coverage(3) == coverage(4) == pytest.approx(0.919484, abs=1e-6)  # P(|T(8)| < 2)
+    assert [coverage(3), coverage(4)] == pytest.approx([0.919484] * 2, abs=1e-6)  # P(|T(8)| < 2)
     table(3, 3)
     assert coverage(4) == pytest.approx(0.919484, abs=1e-6)
     with pytest.raises(sweep.InputError, match=r"tables/3/k\.txt have changed"):

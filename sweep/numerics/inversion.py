@@ -7,7 +7,7 @@ from numpy.polynomial import chebyshev
 
 from sweep.model.arrays import FloatArray
 from sweep.numerics.jit import kernel
-from sweep.numerics.simd import quintics
+from sweep.numerics.simd import LANES, quintics
 from sweep.numerics.student import padded
 
 # Each tail's probabilities, from 2^−54 to 1/2, are cut into 16 pieces an octave.
@@ -44,6 +44,6 @@ def invert(table: FloatArray, uniforms: FloatArray) -> FloatArray:
         bits = np.float64(tail).view(np.int64)
         starts[i] = 6 * (np.int64(np.uint64(bits - _FIRST) >> np.uint64(52 - _BITS)) + _PIECES * upper)
         out[i] = np.int64(((bits << _BITS) & _MANTISSA) | _ONE).view(np.float64) - 1.5
-    for j in range(0, len(out), 4):
+    for j in range(0, len(out), LANES):
         quintics(table, starts, (out,), j)
     return out[: len(uniforms)]

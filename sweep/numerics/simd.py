@@ -1,21 +1,24 @@
-"""Piecewise quintics, four points at a time.
+"""Piecewise quintics, eight points at a time.
 
-LLVM does not vectorise a loop whose coefficients come from a table. Loading them in pairs and
+LLVM does not vectorise a loop whose coefficients come from a table. Loading them in rows and
 transposing those in registers halves the time of the exact engine's innermost loop.
+A processor with narrower registers takes each step in parts.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-_PAIR, _FOUR = ir.VectorType(ir.DoubleType(), 2), ir.VectorType(ir.DoubleType(), 4)
+LANES = 8
 
 
 @intrinsic
 def quintics(_typing: Any, table: Any, starts: Any, outputs: Any, j: Any) -> Any:
-    """For i in j..j+3, evaluates the quintic at table[starts[i]:][:6] at the point outputs[0][i].
+    """For i in j..j+7, evaluates the quintic at table[starts[i]:][:6] at the point outputs[0][i].
 
     outputs[k][i] receives its k-th Taylor coefficient there. All arrays are contiguous.
     """
@@ -24,26 +27,37 @@ def quintics(_typing: Any, table: Any, starts: Any, outputs: Any, j: Any) -> Any
         def address(kind: Any, array: Any, index: Any) -> Any:
             return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
-        def load(pointer: Any, vector: Any) -> Any:
-            return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=8)
+        def vector(pointer: Any, size: int = LANES) -> Any:
+            return builder.bitcast(pointer, ir.VectorType(ir.DoubleType(), size).as_pointer())
 
-        def shuffle(first: Any, second: Any, order: list[int]) -> Any:
-            return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), 4), order))
+        def shuffle(first: Any, second: Any, order: Sequence[int]) -> Any:
+            return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(list(order)))
+
+        def joined(*parts: Any) -> Any:
+            if len(parts) == 1:
+                return parts[0]
+            first, second = joined(*parts[: len(parts) // 2]), joined(*parts[len(parts) // 2 :])
+            return shuffle(first, second, range(2 * first.type.count))
+
+        def unzipped(first: Any, second: Any) -> list[Any]:
+            """The even places of both in turn, and the odd ones."""
+            return [shuffle(first, second, np.add([0, 8, 2, 10, 4, 12, 6, 14], k).tolist()) for k in (0, 1)]
 
         at = arguments[3]
-        firsts = [builder.load(address(starts, arguments[1], builder.add(at, at.type(i)))) for i in range(4)]
+        firsts = [builder.load(address(starts, arguments[1], builder.add(at, at.type(i)))) for i in range(LANES)]
         rows = [address(table, arguments[0], first) for first in firsts]
-        coefficients = []
-        for k in (0, 2, 4):
-            pairs = [load(builder.gep(row, [at.type(k)]), _PAIR) for row in rows]
-            even, odd = shuffle(pairs[0], pairs[2], [0, 1, 2, 3]), shuffle(pairs[1], pairs[3], [0, 1, 2, 3])
-            coefficients += [shuffle(even, odd, [0, 4, 2, 6]), shuffle(even, odd, [1, 5, 3, 7])]
+        heads = [builder.load(vector(row, 4), align=8) for row in rows]
+        ends = [builder.load(vector(builder.gep(row, [at.type(4)]), 2), align=8) for row in rows]
+        low, high = (unzipped(joined(*heads[i::4]), joined(*heads[i + 1 :: 4])) for i in (0, 2))
+        coefficients = [
+            shuffle(low[k % 2], high[k % 2], np.add([0, 1, 8, 9, 4, 5, 12, 13], k // 2 * 2).tolist()) for k in range(4)
+        ] + unzipped(joined(*ends[::2]), joined(*ends[1::2]))
         targets = [address(outputs[k], builder.extract_value(arguments[2], k), at) for k in range(len(outputs))]
-        place = load(targets[0], _FOUR)
+        place = builder.load(vector(targets[0]), align=8)
         for k, target in enumerate(targets):  # Each Horner pass leaves one more Taylor coefficient.
             for i in range(4, k - 1, -1):
                 product = builder.fmul(coefficients[i + 1], place, flags=["contract"])
                 coefficients[i] = builder.fadd(product, coefficients[i], flags=["contract"])
-            builder.store(coefficients[k], builder.bitcast(target, _FOUR.as_pointer()), align=8)
+            builder.store(coefficients[k], vector(target), align=8)
 
     return numba.void(table, starts, outputs, numba.int64), generate

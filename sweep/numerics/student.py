@@ -13,7 +13,7 @@ from scipy import special
 
 from sweep.model.arrays import FloatArray, IntArray
 from sweep.numerics.jit import inline, kernel
-from sweep.numerics.simd import quintics
+from sweep.numerics.simd import LANES, quintics
 
 _BITS = 7  # Each octave of 1 + q has 2^7 pieces, which the float's leading bits index.
 _ONE = 1023 << 52
@@ -82,7 +82,7 @@ def tail_table(df: float) -> FloatArray:
 @inline
 def padded(size: int) -> int:
     """The length of the arrays that `tails` needs for this many values."""
-    return (size + 7) & ~7
+    return (size + LANES - 1) & -LANES
 
 
 @inline
@@ -94,7 +94,7 @@ def tails(table: FloatArray, q: FloatArray, starts: IntArray, outputs: tuple[Flo
     for j in range(len(q)):
         piece, places[j] = _locate(1 + q[j])
         starts[j] = min(piece, last) * 6  # A negative or NaN q also lands on the last piece.
-    for j in range(0, len(q), 4):
+    for j in range(0, len(q), LANES):
         quintics(table, starts, outputs, j)
 
 
@@ -206,7 +206,7 @@ def _interpolate(table: FloatArray, df: FloatArray) -> FloatArray:
         for i in range(len(some)):
             piece, part[i] = _piece(some[i])
             starts[i] = 6 * piece
-        for j in range(0, len(part), 4):
+        for j in range(0, len(part), LANES):
             quintics(table, starts, (part,), j)
     return out[: len(df)]
 
@@ -223,7 +223,7 @@ def _interpolate_each(surface: FloatArray, places: FloatArray, df: FloatArray) -
             rows, last = rows + 1, (int(piece), places[i])
         starts[i] = 6 * (rows - 1)
     flat = table.reshape(-1)
-    for j in range(0, len(out), 4):
+    for j in range(0, len(out), LANES):
         quintics(flat, starts, (out,), j)
     return out[: len(df)]
 

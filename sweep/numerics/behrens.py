@@ -11,14 +11,16 @@ import numpy as np
 
 from sweep.model.arrays import FloatArray, IntArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
-from sweep.numerics.jit import helper, kernel, reduction
+from sweep.numerics.jit import helper, kernel, reducing_helper
 from sweep.numerics.logf import reach, spacing, weigh
 from sweep.numerics.student import in_widths, padded, tail_table, tails
 
 _SMALLEST = 1e-12  # Tails keep their relative accuracy down to here.
 
+Points = tuple[FloatArray, FloatArray, float, FloatArray, float]  # A, C, γ, q and alpha.
 
-@helper
+
+@kernel
 def _lattice(k1: float, k2: float, alpha: float) -> FloatArray:
     """Rows of weights, B and 1 − B that resolve a tail as small as alpha to about twelve digits."""
     drop = 27 - math.log(alpha)
@@ -38,7 +40,7 @@ def _lattice(k1: float, k2: float, alpha: float) -> FloatArray:
     return rows
 
 
-@reduction
+@reducing_helper
 def _moments(table: FloatArray, work: FloatArray, starts: IntArray, c: float) -> tuple[float, float, float]:
     """The tail at c, c times its derivative, and c² times its second derivative."""
     weight, scale, q, values, slopes, bends = work[0], work[1], work[2], work[3], work[4], work[5]
@@ -64,7 +66,7 @@ def _raise(values: FloatArray, power: float) -> None:
         values[j] = exp_and_expm1(values[j])[0]
 
 
-@reduction
+@reducing_helper
 def _normalise(mass: FloatArray, weight: FloatArray) -> None:
     """Multiplies the weights by the masses, and scales them to sum to 1."""
     total = 0.0
@@ -96,51 +98,60 @@ def _solve(table: FloatArray, work: FloatArray, starts: IntArray, alpha: float, 
     return np.nan
 
 
-@kernel
-def evaluate(
-    a: FloatArray, c: FloatArray, k1: FloatArray, k2: FloatArray, gamma: FloatArray, q: FloatArray, alpha: FloatArray
-) -> FloatArray:
-    """Two rows. Where alpha is NaN: P(|X| > q) and the density at q. Elsewhere, in the first row: the
-    quantile with that tail, searched for from q. Neighbours with equal k1 and k2 share their set-up.
-    """
-    out = np.empty((2, len(q)))
-    table: FloatArray = np.empty(0)
-    rows: FloatArray = np.empty((3, 0))
-    work, starts = np.empty((6, 0)), np.empty(0, np.int64)
-    table_df, made_for = 0.0, (0.0, 0.0, 0.0)
+@helper
+def _one_lattice(
+    table: FloatArray, rows: FloatArray, df: float, points: Points, work: FloatArray, starts: IntArray, out: FloatArray
+) -> None:
+    """`evaluate`, for points that share a lattice and a table."""
+    a, c, gamma, q, alpha = points
+    mass, b, rest, weight, scale = rows[0], rows[1], rows[2], work[0], work[1]
     for i in range(len(q)):
-        out[0, i] = out[1, i] = np.nan
-        if math.isnan(q[i] + a[i] + c[i] + gamma[i]):
+        if math.isnan(q[i] + a[i] + c[i]):
+            out[i, 0] = out[i, 1] = np.nan
             continue
         # At ratio 0 or inf, every node of an integral has the same share.
-        same_law = i and a[i] == a[i - 1] and c[i] == c[i - 1] and k1[i] == k1[i - 1] and k2[i] == k2[i - 1]
-        if same_law and gamma[i] == gamma[i - 1] and q[i] == q[i - 1] and alpha[i] == alpha[i - 1]:
-            out[0, i] = out[0, i - 1]
+        if i and a[i] == a[i - 1] and c[i] == c[i - 1] and q[i] == q[i - 1]:
+            out[i, 0], out[i, 1] = out[i - 1, 0], out[i - 1, 1]
             continue
-        df = k1[i] + k2[i] + 2 * gamma[i]
-        if df != table_df:
-            table, table_df = tail_table(df), df
-        wanted = (k1[i], k2[i], _SMALLEST if math.isnan(alpha[i]) else alpha[i])
-        if wanted != made_for:
-            rows, made_for = _lattice(*wanted), wanted
-            work, starts = np.empty((6, rows.shape[1])), np.empty(rows.shape[1], np.int64)
-        mass, b, rest, own, other = rows[0], rows[1], rows[2], a[i] / df, c[i] / df
-        weight, scale = work[0], work[1]
+        own, other = a[i] / df, c[i] / df
         for j in range(len(weight)):  # As one loop, these take twice as long.
             weight[j] = own * rest[j] + other * b[j]
         for j in range(len(weight)):
             scale[j] = math.sqrt(b[j] * rest[j] / weight[j])
-        if gamma[i]:
-            if gamma[i] != 1:
-                _raise(weight, gamma[i])
+        if gamma:
+            if gamma != 1:
+                _raise(weight, gamma)
             _normalise(mass, weight)
         else:
             for j in range(len(weight)):
                 weight[j] = mass[j]
-        if math.isnan(alpha[i]):
+        if math.isnan(alpha):
             at = min(max(q[i], 1e-100), 1e150)
             value, first, _ = _moments(table, work, starts, at)
-            out[0, i], out[1, i] = min(value, 1.0), -first / at / 2
+            out[i, 0], out[i, 1] = min(value, 1.0), -first / at / 2
         else:
-            out[0, i] = _solve(table, work, starts, alpha[i], q[i])
+            out[i, 0], out[i, 1] = _solve(table, work, starts, alpha, q[i]), np.nan
+
+
+@kernel
+def evaluate(
+    a: FloatArray, c: FloatArray, k1: FloatArray, k2: FloatArray, gamma: FloatArray, q: FloatArray, alpha: FloatArray
+) -> FloatArray:
+    """Two columns. Where alpha is NaN: P(|X| > q) and the density at q. Elsewhere, in the first column: the
+    quantile with that tail, searched for from q. Neighbours with equal k1, k2, gamma and alpha share their set-up.
+    """
+    out, table_df, start = np.empty((len(q), 2)), 0.0, 0
+    table: FloatArray = np.empty(0)
+    for stop in range(1, len(q) + 1):
+        same = stop < len(q) and k1[stop] == k1[start] and k2[stop] == k2[start] and gamma[stop] == gamma[start]
+        if same and (alpha[stop] == alpha[start] or (math.isnan(alpha[stop]) and math.isnan(alpha[start]))):
+            continue
+        df = k1[start] + k2[start] + 2 * gamma[start]
+        if df != table_df:
+            table, table_df = tail_table(df), df
+        rows = _lattice(k1[start], k2[start], _SMALLEST if math.isnan(alpha[start]) else alpha[start])
+        work, starts = np.empty((6, rows.shape[1])), np.empty(rows.shape[1], np.int64)
+        points = a[start:stop], c[start:stop], gamma[start], q[start:stop], alpha[start]
+        _one_lattice(table, rows, df, points, work, starts, out[start:stop])
+        start = stop
     return out

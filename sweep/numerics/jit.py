@@ -89,12 +89,12 @@ class _Cache(caching.FunctionCache):
         return super().load_overload(signature, _LoadingContext(context))
 
 
-def _compile(function: F, flags: set[str]) -> F:
+def _compile(function: F, flags: set[str], allocates: bool = True) -> F:
     # A cache file takes its name from __qualname__. The sources go into it because Numba checks only
     # a kernel's own file for changes, yet inlines helpers from others. The processor goes into it because
     # Numba numbers the files of one name without a lock, so two nodes could each get the other's code.
     function.__qualname__ += "_" + _digest(function.__code__.co_filename)
-    compiled = numba.njit(function, nogil=True, fastmath=flags, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, fastmath=flags, _nrt=allocates, **_OPTIONS)
     with suppress(RuntimeError):  # If no cache folder is writable, each process compiles what it uses.
         compiled._cache = _Cache(function)
     return cast(F, compiled)
@@ -105,16 +105,31 @@ def kernel(function: F) -> F:
     return _compile(function, {"contract"})
 
 
+def in_place(function: F) -> F:
+    """As `kernel`, for one that allocates no array, which makes it as light as a `helper`."""
+    return _compile(function, {"contract"}, allocates=False)
+
+
 def reduction(function: F) -> F:
     """Compiles sums that may be reordered for SIMD. The order depends on their length alone."""
     return _compile(function, {"contract", "reassoc"})
 
 
+def _link(function: F, flags: set[str], forceinline: bool = False) -> F:
+    # With Numba's runtime, each view of an array costs two atomic operations, which can double a short loop's time.
+    return cast(F, register_jitable(fastmath=flags, forceinline=forceinline, _nrt=False, **_OPTIONS)(function))
+
+
 def helper(function: F) -> F:
-    """As `kernel`, for a function that only kernels call. It compiles sooner, since Python needs no way in."""
-    return cast(F, register_jitable(fastmath={"contract"}, **_OPTIONS)(function))
+    """As `kernel`, for a function that only kernels call and that allocates no array. It compiles and runs sooner."""
+    return _link(function, {"contract"})
+
+
+def reducing_helper(function: F) -> F:
+    """As `helper`, with sums that may be reordered."""
+    return _link(function, {"contract", "reassoc"})
 
 
 def inline(function: F) -> F:
-    """Compiles a scalar helper into its callers, whose loops can then use SIMD."""
-    return cast(F, register_jitable(fastmath={"contract"}, forceinline=True, **_OPTIONS)(function))
+    """Compiles a helper into its callers, whose loops can then use SIMD."""
+    return _link(function, {"contract"}, forceinline=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sweep.model.arrays import FloatArray
-from sweep.numerics.jit import inline, reduction
+from sweep.numerics.jit import inline, reducing_helper, reduction
 
 
 @reduction
@@ -29,7 +29,7 @@ def row_moments(x: FloatArray) -> FloatArray:
     return out
 
 
-@reduction
+@reducing_helper
 def _squares(row: FloatArray, origin: float, mean: float, unit: float) -> float:
     total = 0.0
     for j in range(len(row)):

@@ -6,13 +6,13 @@ import numpy as np
 
 from sweep.model.arrays import FloatArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
-from sweep.numerics.jit import kernel
+from sweep.numerics.jit import helper, kernel
 from sweep.numerics.within import stirling
 
 SERIES_LIMIT = 20.0  # The largest noncentrality for which the series is used.
 
 
-@kernel
+@helper
 def mean_root(df: float) -> float:
     """E√(χ²(df)/df), without the cancellation of two large log-gammas."""
     a = df / 2

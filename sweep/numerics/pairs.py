@@ -12,7 +12,7 @@ from sweep.numerics.jit import inline, kernel
 _LANES = 256  # Data sets at a time.
 
 
-@inline
+@kernel
 def _columns(rows: FloatArray, resolution: float, doubtful: BoolArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each order statistic across the data sets, and the least and the greatest value of each."""
     n = rows.shape[1]

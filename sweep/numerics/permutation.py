@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from sweep.model.arrays import FloatArray, IntArray
-from sweep.numerics.jit import inline, kernel
+from sweep.numerics.jit import helper, inline, kernel
 from sweep.numerics.resample import Seeds, random_word
 from sweep.numerics.selection import select
 
@@ -49,7 +49,7 @@ def _subset_sums(pool: FloatArray, n1: int, seed: np.uint64, subsets: IntArray, 
     return kept
 
 
-@kernel
+@helper
 def _terms(sums: FloatArray, size: int, n1: int, n2: int, a: float, c: float, squares: float, out: FloatArray) -> None:
     """The five terms of each split, when a and c scale the samples to f = 1 and to this sum of squares."""
     w1, w2, over1, over2 = 1 / (n1 * (n1 - 1)), 1 / (n2 * (n2 - 1)), 1 / n1, 1 / n2
@@ -69,7 +69,7 @@ def _terms(sums: FloatArray, size: int, n1: int, n2: int, a: float, c: float, sq
         fifth[b] = w1 * over1 * stayed * moved + w2 * over2 * moved * (n2 - moved)
 
 
-@kernel
+@helper
 def _candidates(terms: FloatArray, size: int, sign: float, cut: float, flags: np.ndarray, out: FloatArray) -> int:
     """Copies the splits whose g can reach 0 beyond a positive cut, or all of them. A sign of −1 mirrors t."""
     n0, n1, q0, q1, q2 = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -89,7 +89,7 @@ def _candidates(terms: FloatArray, size: int, sign: float, cut: float, flags: np
     return int(np.int64(count))
 
 
-@kernel
+@helper
 def _one_root(terms: FloatArray, size: int, t: FloatArray, brackets: FloatArray) -> None:
     """A root of each g, by bracketed Newton steps."""
     n0, n1, q0, q1, q2 = terms[0], terms[1], terms[2], terms[3], terms[4]
@@ -132,7 +132,7 @@ def _is_only_root(n0: float, n1: float, q0: float, q1: float, q2: float, t: floa
     return (q2 == 0) | ((b * c) ** 2 + 18 * q2 * b * c * d - negative < -1e-9 * abs(negative))
 
 
-@kernel
+@helper
 def _concave_root(n0: float, n1: float, q0: float, q1: float, q2: float, inflection: float) -> float:
     """The last root of g if it lies beyond the inflection, or NaN. Newton's steps near it from the right only."""
     t = max(inflection, 0.0) + 2
@@ -148,7 +148,7 @@ def _concave_root(n0: float, n1: float, q0: float, q1: float, q2: float, inflect
     return t
 
 
-@kernel
+@helper
 def _three_roots(n0: float, n1: float, q0: float, q1: float, q2: float) -> tuple[float, float, float]:
     """The roots of g in order. The middle one is NaN if there is only one."""
     width = math.sqrt(2 * max(q0 * q2 - q1 * q1, 1e-30))
@@ -164,7 +164,7 @@ def _three_roots(n0: float, n1: float, q0: float, q1: float, q2: float) -> tuple
     return first, low, last
 
 
-@kernel
+@helper
 def _last_kept(terms: FloatArray, size: int, ranks: IntArray, room: FloatArray, out: FloatArray) -> None:
     """For each rank, the largest t at which that many of these splits have g(t) ≥ 0."""
     falls, rises, fallen, risen = room[0], room[1], size, 0  # Where a g falls through 0, and where one rises.
@@ -190,7 +190,11 @@ def _last_kept(terms: FloatArray, size: int, ranks: IntArray, room: FloatArray, 
 @inline
 def _unit_error(x: FloatArray, y: FloatArray, a: float, c: float) -> tuple[float, float, float]:
     """The two scales over f, and the sum of squares that they give."""
-    first, second = a * a * (x * x).sum(), c * c * (y * y).sum()
+    first = second = 0.0
+    for value in x:
+        first += a * a * value * value
+    for value in y:
+        second += c * c * value * value
     square = first / (len(x) * (len(x) - 1)) + second / (len(y) * (len(y) - 1))
     return a / math.sqrt(square), c / math.sqrt(square), (first + second) / square
 

@@ -21,7 +21,7 @@ def _between(low: float, high: float, fraction: float) -> float:
     return low + fraction * (high - low) if fraction > 0 and high > low else low
 
 
-@kernel
+@helper
 def _read_off(values: FloatArray, probabilities: FloatArray, out: FloatArray) -> None:
     """Fills in the quantiles of the distribution function through these ascending points."""
     j = 0

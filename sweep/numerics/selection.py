@@ -22,7 +22,7 @@ def _partition(values: FloatArray, low: int, high: int, pivot: float) -> Any:
     return np.int64(front)
 
 
-@kernel
+@helper
 def select(values: FloatArray, size: int, rank: int) -> float:
     """The rank-th smallest of values[:size], which it reorders."""
     low, high = 0, size

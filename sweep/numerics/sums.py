@@ -9,14 +9,14 @@ import numpy as np
 
 from sweep.model.arrays import BoolArray, FloatArray
 from sweep.model.sketch import GROUPS
-from sweep.numerics.jit import reduction
+from sweep.numerics.jit import reducing_helper, reduction
 
 # The replicates, and those in no stratum. The weighted values and squares. The strata's squared differences.
 COUNT, UNSTRATIFIED, TOTAL, SQUARES, WITHIN, DIFFERENCES = range(6)
 SIZE = DIFFERENCES + GROUPS
 
 
-@reduction
+@reducing_helper
 def by_group(values: FloatArray, start: int, slots: FloatArray, out: FloatArray) -> float:
     """Fills in the groups' differences for the replicates from number `start` on. Returns the values' sum."""
     width = 2 * GROUPS

@@ -11,14 +11,14 @@ from numpy.polynomial import legendre
 
 from sweep.model.arrays import FloatArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
-from sweep.numerics.jit import kernel, reduction
+from sweep.numerics.jit import helper, kernel, reducing_helper
 from sweep.numerics.student import tails
 
 _NODES, _WEIGHTS = legendre.leggauss(40)
 _REACH = 7.2  # Z is beyond this with probability 3e-13.
 
 
-@kernel
+@helper
 def stirling(a: float) -> float:
     """log Γ(a) less Stirling's leading terms."""
     if a < 20:
@@ -27,7 +27,7 @@ def stirling(a: float) -> float:
     return (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s / 1680))) / a
 
 
-@kernel
+@helper
 def _law(df: float) -> tuple[float, float, float]:
     """The ends of the range that holds all but 1e-12 of S, by Chernoff's bound, and its density at 1."""
     spread = math.sqrt(26 / df)
@@ -35,7 +35,7 @@ def _law(df: float) -> tuple[float, float, float]:
     return max(1 - spread, 0.0), math.sqrt(1 + 2 * spread * (1 + spread)), peak
 
 
-@kernel
+@helper
 def _weigh(df: float, peak: float, low: float, high: float, s: FloatArray, weight: FloatArray) -> None:
     """Fills in the nodes and weights of S from `low` to `high`."""
     half = (high - low) / 2
@@ -46,7 +46,7 @@ def _weigh(df: float, peak: float, low: float, high: float, s: FloatArray, weigh
         weight[j] = half * peak * _WEIGHTS[j] * exp_and_expm1(weight[j])[0]
 
 
-@reduction
+@reducing_helper
 def _mean(weight: FloatArray, room: FloatArray, near: FloatArray, far: FloatArray) -> float:
     """The mean of Φ(room) − far/2, where `near` holds the two-sided normal tail at `room`."""
     total = 0.0

@@ -55,4 +55,4 @@ class TwoStudents:
     def _evaluate(self, q: FloatArray, alpha: float | FloatArray) -> FloatArray:
         return behrens.evaluate(
             self.a, self.c, self.k1, self.k2, np.full(len(q), self.gamma), q, np.full(len(q), alpha)
-        )
+        ).T

@@ -12,7 +12,7 @@ import numpy as np
 
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Designs, Points
-from sweep.numerics.jit import kernel
+from sweep.numerics.jit import helper, kernel
 from sweep.numerics.student import z_quantile
 
 _FAR = 100.0  # At this |y| the smaller part adds nothing to a float.
@@ -20,7 +20,7 @@ _FAR = 100.0  # At this |y| the smaller part adds nothing to a float.
 Shape = tuple[float, float, float]  # n1, n2 and z²
 
 
-@kernel
+@helper
 def _curve(shape: Shape, y: float) -> tuple[float, float, float, float]:
     """X(y), its slope, φ1² and φ2²."""
     n1, n2, budget = shape
@@ -34,7 +34,7 @@ def _curve(shape: Shape, y: float) -> tuple[float, float, float, float]:
     return math.log(rates) * 2 + math.log(square1 / square2), slope, square1, square2
 
 
-@kernel
+@helper
 def _folds(shape: Shape) -> tuple[float, float]:
     """The y at which X stops rising and starts again. Both are inf if it never stops."""
     n1, n2, budget = shape
@@ -53,7 +53,7 @@ def _folds(shape: Shape) -> tuple[float, float]:
     return _turn(shape, middle, -_FAR), _turn(shape, middle, _FAR)
 
 
-@kernel
+@helper
 def _turn(shape: Shape, falling: float, rising: float) -> float:
     for _ in range(45):
         y = (falling + rising) / 2
@@ -64,7 +64,7 @@ def _turn(shape: Shape, falling: float, rising: float) -> float:
     return rising
 
 
-@kernel
+@helper
 def _branch(shape: Shape, share: float, rest: float, low: float, high: float) -> float:
     """The maximum over low ≤ y ≤ high, where X rises."""
     logit = math.log(share / rest)

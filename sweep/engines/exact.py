@@ -37,7 +37,7 @@ class Resolution:
 
     @classmethod
     def at(cls, designs: Designs, depth: int) -> "Resolution":
-        mantissa, exponent = np.frexp(logf.spacings(designs.nu1, designs.nu2, 5.8, 16.0, 22.0))
+        mantissa, exponent = np.frexp(logf.spacing(designs.nu1, designs.nu2, 5.8, 16.0, 22.0))
         # A step of few bits makes every node an exact multiple of it.
         step = np.ldexp(np.floor(mantissa * 64) / 64, exponent - depth)
         drop = 29.0 if depth == 0 else 40.0 + 5 * depth
@@ -156,23 +156,15 @@ class _Job:
                 self._refine_part(todo, out, depth, axis, half)
             return
         x, dx, offsets = mesh.build(*layout)
+        nu, insist = np.column_stack([self.designs.nu1, self.designs.nu2]), self.last_resort or depth < _STEEP
+        power = quadrature.Power(self.kind, self.shifts, self.stretch, _table(_NORMAL), insist)
         quadrature.integrate(
-            np.column_stack([self.designs.nu1, self.designs.nu2]),
-            *_tables(df),
+            quadrature.Mesh(x, dx, offsets, nu, resolution.window, resolution.lost, *_tables(df)),
             self.logits,
             centres,
-            resolution.window,
-            resolution.lost,
-            x,
-            dx,
-            offsets,
             self._multipliers(x, np.diff(offsets), np.any(todo, axis=1)),
             np.array([rule.slack for rule, _ in self.curves]),
-            self.kind,
-            self.shifts if self.shifts.size else None,
-            self.stretch,
-            _table(_NORMAL),
-            self.last_resort or depth < _STEEP,
+            power if self.shifts.size else None,
             todo,
             out,
         )

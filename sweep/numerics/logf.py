@@ -1,12 +1,13 @@
 """The law of u = log F(ν1, ν2), over which every exact figure is an integral."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from sweep.model.arrays import FloatArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
-from sweep.numerics.jit import kernel
+from sweep.numerics.jit import helper, kernel
 
 
 @kernel
@@ -24,21 +25,12 @@ def reach(nu1: float, nu2: float, drop: float) -> float:
     return u
 
 
-@kernel
-def spacing(nu1: float, nu2: float, per_variance: float, even: float, lopsided: float) -> float:
+@helper
+def spacing(nu1: Any, nu2: Any, per_variance: float, even: float, lopsided: float) -> Any:
     """A trapezoid step. 1/step² has a term for the width of the law, one for the integrand's own
     singularities, and one for the law's steep side when the ν differ. Callers fit the three factors.
     """
     return 1 / np.sqrt(per_variance / (2 / nu1 + 2 / nu2) + even + lopsided * ((nu1 - nu2) / (nu1 + nu2)) ** 2)
-
-
-@kernel
-def spacings(nu1: FloatArray, nu2: FloatArray, per_variance: float, even: float, lopsided: float) -> FloatArray:
-    """Each design's `spacing`."""
-    out = np.empty(len(nu1))
-    for d in range(len(out)):
-        out[d] = spacing(nu1[d], nu2[d], per_variance, even, lopsided)
-    return out
 
 
 @kernel

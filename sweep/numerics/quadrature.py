@@ -6,21 +6,22 @@ and about as large across a jump. A value is kept only if that amplitude is with
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.model.arrays import BoolArray, FloatArray, IntArray
-from sweep.numerics.jit import helper, kernel, reduction
+from sweep.numerics.jit import helper, in_place, reduction
 from sweep.numerics.logf import weigh
 from sweep.numerics.mesh import count_below
 from sweep.numerics.noncentral import SERIES_LIMIT, mean_root, rejections
+from sweep.numerics.simd import aligned
 from sweep.numerics.student import padded, tails
 from sweep.numerics.within import between, narrow
 
 EXCLUDES, BETWEEN, NARROW = range(3)  # The kinds of event.
 
-_PERIOD = 20
-_COS, _SIN = np.cos(0.9 * np.pi * np.arange(_PERIOD)), np.sin(0.9 * np.pi * np.arange(_PERIOD))
+_WAVES = np.array([wave(0.9 * np.pi * np.arange(20)) for wave in (np.cos, np.sin)])  # One period.
 
 
 @reduction
@@ -35,13 +36,9 @@ def normalise(weight: FloatArray, real: FloatArray, imaginary: FloatArray, waves
         real[j], imaginary[j] = weight[j] * cos[j], weight[j] * sin[j]
 
 
-@kernel
-def make_waves(size: int) -> FloatArray:
+def waves(size: int) -> FloatArray:
     """The cosine and sine that `normalise` takes."""
-    out = np.empty((2, size))
-    for j in range(size):
-        out[0, j], out[1, j] = _COS[j % _PERIOD], _SIN[j % _PERIOD]
-    return out
+    return _WAVES.take(np.arange(size), axis=1, mode="wrap")
 
 
 @reduction
@@ -56,13 +53,13 @@ def means_and_errors(
     return a, abs(b) + abs(c), d, abs(e) + abs(f)
 
 
-@kernel
+@helper
 def tail_is_good(tail: float, error: float, slack: float) -> bool:
     """Whether the error is within half of the promised 1e-10, and of the promised 1e-6 of the tail."""
     return error <= min(5e-11 * slack, 5e-7 * max(tail, 1e-12))
 
 
-@kernel
+@helper
 def length_is_good(length: float, error: float, slack: float) -> bool:
     """Whether the error is within half of the promised 1e-9 of the length."""
     return error <= 5e-10 * slack * length < np.inf
@@ -83,40 +80,67 @@ def _given_share(
         rejections(df, shifts[0], q, central, out)
 
 
-@kernel
-def integrate(
-    nu: FloatArray,
-    tables: FloatArray,
-    table_spans: IntArray,
+class Mesh(NamedTuple):
+    """The nodes of many designs end to end, and what `integrate` needs to know of each design."""
+
+    x: FloatArray
+    dx: FloatArray
+    offsets: IntArray  # Where each design's nodes begin.
+    nu: FloatArray  # Both degrees of freedom.
+    window: FloatArray  # The range of log F that is integrated over.
+    lost: float  # The mass outside it.
+    tables: FloatArray  # Of the t tail, end to end.
+    table_spans: IntArray  # Where each design's begins and ends.
+
+
+class Power(NamedTuple):
+    """The wanted events, all of one kind: shifts[design, ratio], at `stretch` times the threshold."""
+
+    kind: int
+    shifts: FloatArray
+    stretch: FloatArray
+    normal: FloatArray  # The table of the normal tail.
+    insist: bool  # Whether one that misses its tolerance keeps its cell in `todo`.
+
+
+@helper
+def _powers(
+    power: Power, d: int, r: int, df: float, table: FloatArray, work: Any, starts: IntArray, slack: float, out: Any
+) -> bool:
+    """Fills in the NaNs of one cell's powers. Returns whether it must be tried again."""
+    weight, real, imaginary, q, misses, hits = work
+    stretch, again = power.stretch[d, r], False
+    for j in range(len(q)):
+        if not q[j] < np.inf:
+            return False
+        q[j] *= stretch
+    if stretch != 1:
+        tails(table, q, starts, (misses,))
+    for e in range(len(out)):
+        if math.isnan(out[e]):
+            _given_share(power.kind, df, power.shifts[d, r, e], q, misses, power.normal, hits)
+            value, error, _, _ = means_and_errors(hits, hits, weight, real, imaginary)
+            if error <= 5e-10 * min(slack, 100.0):
+                out[e] = min(max(value, 0.0), 1.0)
+            else:
+                again = power.insist
+    return again
+
+
+@in_place
+def _integrate(
+    mesh: Mesh,
     logits: FloatArray,
     centres: FloatArray,
-    window: FloatArray,
-    lost: float,
-    x: FloatArray,
-    dx: FloatArray,
-    offsets: IntArray,
     multipliers: FloatArray,
     slack: FloatArray,
-    kind: int,
-    shifts: FloatArray | None,
-    stretch: FloatArray,
-    normal: FloatArray,
-    insist: bool,
+    power: Power | None,
     todo: BoolArray,
     out: FloatArray,
+    scratch: FloatArray,
+    starts: IntArray,
 ) -> None:
-    """Fills the NaNs of out[design, ratio, curve] = (tail, length, power...) that meet their tolerance,
-    and clears `todo` where none is left.
-
-    Design d's table of the t tail is `tables` over table_spans[d].
-    Row k of `multipliers` is curve k's c at the nodes x. `lost` is the mass outside the window.
-    Power is that of the events shifts[design, ratio], at `stretch` times the threshold; with None, its code
-    is not compiled. A power that misses its tolerance keeps the cell in `todo` only if `insist` is set.
-    """
-    longest = padded(1)
-    for d in range(len(nu)):
-        longest = max(longest, padded(offsets[d + 1] - offsets[d]))
-    waves, scratch, starts = make_waves(longest), np.empty((7, longest)), np.empty(longest, np.int64)
+    x, dx, offsets, nu, window, lost, tables, table_spans = mesh
     for d in range(len(nu)):
         df = nu[d, 0] + nu[d, 1]
         table = tables[table_spans[d, 0] : table_spans[d, 1]]
@@ -135,7 +159,7 @@ def integrate(
                 at = np.uint64(min(first + j, last - 1))
                 real[j], imaginary[j], q[j] = x[at], dx[at] * (j < size), 0.0
             weigh(nu[d, 0], nu[d, 1], logits[d, r], centre, real, imaginary, weight, root)
-            normalise(weight, real, imaginary, waves)
+            normalise(weight, real, imaginary, scratch[7:])
             # The density falls at least as fast as e^(−|u|/2) beyond the window's ends.
             below, above = 4 * weight[0] / dx[first], 4 * weight[size - 1] / dx[last - 1]
             for k in range(len(multipliers)):
@@ -152,18 +176,27 @@ def integrate(
                         continue
                     out[d, r, k, 0], out[d, r, k, 1] = min(tail, 1.0), mean * to_length
                 todo[d, r, k] = False
-                if shifts is None:
-                    continue
-                if not q.sum() < np.inf:
-                    continue
-                if stretch[d, r] != 1:
-                    q *= stretch[d, r]
-                    tails(table, q, starts, (misses,))
-                for e in range(shifts.shape[2]):
-                    if math.isnan(out[d, r, k, 2 + e]):
-                        _given_share(kind, df, shifts[d, r, e], q, misses, normal, hits)
-                        power, error, _, _ = means_and_errors(hits, hits, weight, real, imaginary)
-                        if error <= 5e-10 * min(slack[k], 100.0):
-                            out[d, r, k, 2 + e] = min(max(power, 0.0), 1.0)
-                        else:
-                            todo[d, r, k] = insist
+                if power is not None:
+                    work = weight, real, imaginary, q, misses, hits
+                    todo[d, r, k] = _powers(power, d, r, df, table, work, starts, slack[k], out[d, r, k, 2:])
+
+
+def integrate(
+    mesh: Mesh,
+    logits: FloatArray,
+    centres: FloatArray,
+    multipliers: FloatArray,
+    slack: FloatArray,
+    power: Power | None,
+    todo: BoolArray,
+    out: FloatArray,
+) -> None:
+    """Fills the NaNs of out[design, ratio, curve] = (tail, length, power...) that meet their tolerance,
+    and clears `todo` where none is left.
+
+    Row k of `multipliers` is curve k's c at the nodes. With no `power`, its code is not compiled.
+    """
+    longest = padded(1 + int((mesh.offsets[1:] - mesh.offsets[:-1]).max()))
+    scratch = aligned(10, longest)
+    scratch[7:9] = waves(longest)
+    _integrate(mesh, logits, centres, multipliers, slack, power, todo, out, scratch, scratch[9].view(np.int64))

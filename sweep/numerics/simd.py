@@ -13,7 +13,16 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from sweep.model.arrays import FloatArray
+
 LANES = 8
+
+
+def aligned(rows: int, length: int) -> FloatArray:
+    """An empty matrix in which no load of `LANES` values straddles two cache lines. `length` is a multiple of those."""
+    flat = np.empty(rows * length + LANES)
+    first = -flat.ctypes.data // flat.itemsize % LANES
+    return flat[first : first + rows * length].reshape(rows, length)
 
 
 @intrinsic

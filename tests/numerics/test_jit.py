@@ -48,7 +48,7 @@ def test_a_kernel_depends_on_the_files_that_it_uses_and_no_others():
 def test_only_a_first_run_says_that_it_compiles_and_loads_the_compiler(tmp_path):
     script = (
         "import sys, numpy; from sweep.numerics import logf; df = numpy.ones(1);"
-        "print(logf.windows(df, df, 9.0), logf.spacings(df, df, 1.0, 1.0, 1.0), 'numba.np.arraymath' in sys.modules)"
+        "print(logf.windows(df, df, 9.0), logf.reach(1.0, 1.0, 9.0), 'numba.np.arraymath' in sys.modules)"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (

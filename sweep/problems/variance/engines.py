@@ -41,7 +41,7 @@ def _curve(bounds: Bounds, k: float, n: float, alpha: float, ratios: FloatArray)
         at = Resolution.at(Designs.one(nu1 + 1, nu2 + 1), depth)
         x, dx, _ = mesh.build(logits[todo][None], at.window, at.step, bounds.breaks(nu1, nu2, alpha)[None], at.fine)
         low, high = bounds.function(x, nu1, nu2, alpha)
-        waves = quadrature.make_waves(len(x))
+        waves = quadrature.waves(len(x))
         for r in todo:
             logit = logits[r]
             near = slice(*np.searchsorted(x, logit + at.window[0]))

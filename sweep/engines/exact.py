@@ -37,7 +37,9 @@ class Resolution:
 
     @classmethod
     def at(cls, designs: Designs, depth: int) -> "Resolution":
-        mantissa, exponent = np.frexp(logf.spacing(designs.nu1, designs.nu2, 5.8, 16.0, 22.0))
+        # A sample of two has multipliers so large that its tail falls more steeply than the law does.
+        even = 16.0 + 13 * (np.minimum(designs.nu1, designs.nu2) == 1)
+        mantissa, exponent = np.frexp(logf.spacing(designs.nu1, designs.nu2, 5.8, even, 22.0))
         # A step of few bits makes every node an exact multiple of it.
         step = np.ldexp(np.floor(mantissa * 64) / 64, exponent - depth)
         drop = 29.0 if depth == 0 else 40.0 + 5 * depth

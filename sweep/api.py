@@ -21,11 +21,11 @@ from sweep.spec.contents import Contents
 from sweep.store.files import connect
 from sweep.store.manifest import Manifest
 from sweep.store.view import assemble, open_view
+from sweep.views.live.notebook import NotebookBar, in_notebook
+from sweep.views.live.page import SweepPage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-from sweep.views.live.notebook import NotebookBar, in_notebook
-from sweep.views.live.page import SweepPage
 
 Location = str | os.PathLike[str]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sweep.model import values
+from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError, brief, unknown
 from sweep.spec.document import key_name
 
@@ -22,18 +23,28 @@ def size(typed: Any, what: str) -> int:
     return typed if type(typed) is int and 2 <= typed <= MOST_SIZE else values.whole(typed, what, 2, MOST_SIZE)
 
 
-def fields(typed: Any, what: str, known: Iterable[str] | None = None) -> dict[str, Any]:
+def sizes(typed: Any, what: str) -> FloatArray:
+    """A sample size, or an array of them."""
+    return values.each(typed, lambda item: size(item, what))
+
+
+def fields(typed: Any, what: str, known: Sequence[str] | None = None) -> dict[str, Any]:
     """A mapping, with its keys in standard spelling."""
     if not isinstance(typed, Mapping):
         raise InputError(f"{what} must hold keys with values, like key: value, not {brief(typed)}.")
     out = {key_name(key): value for key, value in typed.items()}
     if len(out) < len(typed):
         raise InputError(f"{what} has a duplicate key. Keep one.")
-    for key in out if known is not None else ():
-        if key not in (known := list(known or ())):
+    for key in out:
+        if known is not None and key not in known:
             advice = " Put a space after the colon." if ":" in key else ""
             raise InputError(unknown("key", key, known) + advice, key)
     return out
+
+
+def fields_or_name(typed: Any, what: str) -> dict[str, Any]:
+    """A method or a population. A lone name or function stands for {use: it}."""
+    return fields(typed, what) if isinstance(typed, Mapping) else {"use": typed}
 
 
 def items(typed: Any, what: str) -> list[Any]:
@@ -59,8 +70,9 @@ def _too_long(what: str, count: float) -> InputError:
 
 def fraction(value: float) -> Fraction:
     """The number as it was typed, such as 0.1 or 1/3, in place of the nearest float."""
-    simple = Fraction(value).limit_denominator(10**6)
-    return simple if float(simple) == value else Fraction(repr(value))
+    if len(repr(value)) > 15 and float(simple := Fraction(value).limit_denominator(10**6)) == value:
+        return simple
+    return Fraction(repr(value))
 
 
 def read_sd_ratios(typed: Any) -> list[float]:

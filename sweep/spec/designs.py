@@ -4,7 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from sweep.model import values
+from sweep.model.arrays import IntArray
 from sweep.model.errors import InputError, brief
 from sweep.spec import axes
 from sweep.spec.document import key_name
@@ -28,9 +31,9 @@ def read_designs(given: Mapping[str, Any]) -> tuple[list[int], list[int], Pairs 
         (key,) = multiples
         sizes = _sizes(given, "n2" if key == "n1" else "n1")
         with InputError.inside(key):
-            pairs = {(n, m) if key == "n2" else (m, n) for n, m in _multiples(given[key], key, sizes)}
-    n1, n2 = (sorted(set(sizes)) for sizes in zip(*pairs, strict=True))
-    return n1, n2, [list(pair) for pair in sorted(pairs)]
+            pairs = _multiples(given[key], key, sizes)[:, :: 1 if key == "n2" else -1]
+    pairs = np.unique(pairs, axis=0)
+    return np.unique(pairs[:, 0]).tolist(), np.unique(pairs[:, 1]).tolist(), pairs.tolist()
 
 
 def _sizes(given: Mapping[str, Any], key: str) -> list[int]:
@@ -44,7 +47,7 @@ def _is_multiple(typed: Any) -> bool:
     return isinstance(typed, Mapping) and "times" in map(key_name, typed)
 
 
-def _multiples(typed: Any, key: str, sizes: list[int]) -> list[tuple[int, int]]:
+def _multiples(typed: Any, key: str, sizes: list[int]) -> IntArray:
     """Each size with each multiple of it, rounded up. In fractions, so that 1.1 times 50 is 55 and not 56."""
 
     def read(item: Any) -> float:
@@ -60,20 +63,22 @@ def _multiples(typed: Any, key: str, sizes: list[int]) -> list[tuple[int, int]]:
         for factor, n in ((factors[0], sizes[0]), (factors[-1], sizes[-1])):
             if not 1 < factor * n <= axes.MOST_SIZE:
                 raise InputError(f"{float(factor):g} times {n:,} is not a sample size from 2 to {axes.MOST_SIZE:,}.")
-    return [(n, -(-n * factor.numerator // factor.denominator)) for factor in factors for n in sizes]
+    exact = np.array(sizes, object)  # A numerator of 17 digits would overflow NumPy's integers.
+    multiples = np.concatenate([-(-exact * factor.numerator // factor.denominator) for factor in factors])
+    return np.column_stack([np.tile(sizes, len(factors)), multiples.astype(int)])
 
 
-def _listed(typed: Any) -> set[tuple[int, int]]:
+def _listed(typed: Any) -> IntArray:
     pairs = axes.items(typed, "designs")
     if len(pairs) == 2 and not any(isinstance(pair, list | tuple) for pair in pairs):
         pairs = [pairs]
-    found = set()
+    found = []
     for index, pair in enumerate(pairs):
         try:
             if not isinstance(pair, list | tuple) or len(pair) != 2:
                 raise InputError(f"design {brief(pair)} is not a pair of sizes. Write designs like [[5, 5], [3, 15]].")
-            found.add((axes.size(pair[0], "n1"), axes.size(pair[1], "n2")))
+            found.append((axes.size(pair[0], "n1"), axes.size(pair[1], "n2")))
         except InputError as error:
             error.path = (index,)
             raise
-    return found
+    return np.array(found)

@@ -12,7 +12,7 @@ from sweep.model.definitions import Method
 from sweep.model.errors import InputError, brief, unknown
 from sweep.model.records import by_name, read_options
 from sweep.problems.record import Problem
-from sweep.spec.axes import fields, items
+from sweep.spec.axes import fields_or_name, items
 from sweep.spec.crossing import coordinates, crossed
 from sweep.spec.model import DATA_FILES
 
@@ -49,7 +49,7 @@ def read_methods(typed: Any, problem: Problem, folder: Path) -> dict[str, tuple[
 
 def source_name(typed: Any) -> str:
     """The name that an item gives with `use`, or that of its function."""
-    given = fields(typed, "an item") if isinstance(typed, Mapping) else {"use": typed}
+    given = fields_or_name(typed, "an item")
     source = given.get("python", given.get("use", ""))
     return getattr(source, "__name__", "custom") if callable(source) else str(source).rpartition(":")[2]
 
@@ -63,7 +63,7 @@ def read_label(given: dict[str, Any], default: Any) -> str:
 
 
 def read_method(typed: Any, problem: Problem, folder: Path) -> Method:
-    given = fields(typed, "a method") if isinstance(typed, Mapping) else {"use": typed}
+    given = fields_or_name(typed, "a method")
     if ("use" in given) == ("python" in given):
         raise InputError("a method takes either use or python, like {use: shrink, factor: 0.9}.")
     if "python" in given or callable(given["use"]):

@@ -1,6 +1,7 @@
 """A checked spec."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,8 +37,9 @@ class Request:
 
     @property
     def cells(self) -> int:
-        others = [len(self.axes[axis]) for axis in ("method", "ratio", "level", "population")]
-        return self.design_count * others[0] * others[1] * others[2] * others[3]
+        return self.design_count * math.prod(
+            len(self.axes[axis]) for axis in ("method", "ratio", "level", "population")
+        )
 
     @property
     def goal(self) -> tuple[int, float | None]:

@@ -17,7 +17,7 @@ from sweep.engines.populations.from_normal import Contaminated, Fleishman, GAndH
 from sweep.model import values
 from sweep.model.errors import InputError, brief, listing, unknown
 from sweep.model.records import REQUIRED, Option, between, read_options
-from sweep.spec.axes import fields, items
+from sweep.spec.axes import fields, fields_or_name, items
 from sweep.spec.crossing import coordinates
 from sweep.spec.document import key_name
 from sweep.spec.entries import read_all, read_label, source_name, users_options
@@ -65,7 +65,7 @@ def read_populations(typed: Any, folder: Path) -> dict[str, tuple[int, Populatio
 
 
 def read_population(typed: Any, folder: Path) -> Population:
-    given = fields(typed, "a population") if isinstance(typed, Mapping) else {"use": typed}
+    given = fields_or_name(typed, "a population")
     if any(group in given for group in GROUPS):
         fields(given, "a population", ("label", *GROUPS))
         if not all(group in given for group in GROUPS):
@@ -85,7 +85,7 @@ def read_population(typed: Any, folder: Path) -> Population:
 
 def _default_label(typed: Any) -> str:
     """The name of the distribution, of the file or of the function, with the rows of the file that are used."""
-    given = fields(typed, "a population") if isinstance(typed, Mapping) else {"use": typed}
+    given = fields_or_name(typed, "a population")
     if groups := [_default_label(given[group]) for group in GROUPS if group in given]:
         return "/".join(groups)
     name = Path(str(given["file"])).stem if "file" in given else source_name(typed) or "groups"
@@ -108,7 +108,7 @@ def _cost(distribution: Distribution) -> float:
 
 
 def _distribution(typed: Any, folder: Path) -> Distribution:
-    given = fields(typed, "a population") if isinstance(typed, Mapping) else {"use": typed}
+    given = fields_or_name(typed, "a population")
     with InputError.inside("reflect"):
         reflect = values.flag(given.pop("reflect", False), "reflect")
     law: Distribution

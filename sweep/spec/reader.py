@@ -31,7 +31,9 @@ KEYS = (
     *("methods", "n1", "n2", "designs", "ratio", "sd_ratio", "level", "effect", "populations", "simulation"),
     *("align", "hypothesis", "future", "worst_case", "problem", "store", "plots", "cluster"),
 )
+SIMULATION_KEYS = ("replicates", "target_se", "max_replicates", "seed", "always", "estimator")
 CLUSTERS = ("slurm", "pbs", "sge", "lsf")
+_EXAMPLES = {"methods": "[hsu, welch]", "ratio": "[0.1, 1, 10]"}
 
 
 def read_spec(source: str | os.PathLike[str] | Mapping[str, Any]) -> Spec:
@@ -80,10 +82,8 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
         designs,
         read("simulation", _simulation, default=Simulation()),
     )
-    effects, future = (
-        read("effect", axes.read_axis, "effect", read_effect, default=[]),
-        read("future", read_future, default=NO_FUTURE),
-    )
+    effects = read("effect", axes.read_axis, "effect", read_effect, default=[])
+    future = read("future", read_future, default=NO_FUTURE)
     _check_size(request, len(effects))
     checked = {}
     for label, (index, method) in methods.items():
@@ -118,9 +118,6 @@ def _read(data: Any, folder: Path, name: str) -> Spec:
     return spec
 
 
-_EXAMPLES = {"methods": "[hsu, welch]", "ratio": "[0.1, 1, 10]"}
-
-
 def _align(typed: Any) -> float:
     if isinstance(typed, list | tuple):
         raise InputError("align takes one of mean, median and {trim: 0.2}. Run each into a store of its own.")
@@ -149,9 +146,7 @@ def _hypothesis(typed: Any) -> Hypothesis:
 
 
 def _simulation(typed: Any) -> Simulation:
-    given = axes.fields(
-        typed, "simulation", ("replicates", "target_se", "max_replicates", "seed", "always", "estimator")
-    )
+    given = axes.fields(typed, "simulation", SIMULATION_KEYS)
     if "replicates" in given and "max_replicates" in given:
         raise InputError("replicates and max_replicates are the same cap. Keep one.", "max_replicates")
     readers = {

@@ -1,5 +1,6 @@
 """Which rule to use for a design, and how large the samples must be."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +21,7 @@ from sweep.model.definitions import Designs, Method
 from sweep.model.errors import InputError
 from sweep.model.hypothesis import Hypothesis
 from sweep.spec import axes
+from sweep.spec.entries import read_all, source_name
 from sweep.spec.reader import check_exists
 
 if TYPE_CHECKING:
@@ -284,16 +286,15 @@ def advise(
     (65, 64, True)
     """
     samples = None if pilot is None else read_pilot(pilot)
-    spreads, hypothesis = (
-        read_spreads(ratio, sd1, sd2, samples, effect is not None),
-        Hypothesis.read(alternative, margin),
-    )
+    spreads = read_spreads(ratio, sd1, sd2, samples, effect is not None)
+    hypothesis = Hypothesis.read(alternative, margin)
     goal = read_goal(hypothesis, spreads, level=level, alpha=alpha, effect=effect, difference=difference, width=width)
     design = [] if n1 is None or n2 is None else [axes.size(n1, "n1"), axes.size(n2, "n2")]
     if allocation is None:
         allocation = 1 if spreads.sds and cost is None else "best"
+    listed = read_all(methods, "methods", lambda typed: read_rule(typed, design, 1 - goal.tail), source_name)
     question = Question(
-        rules=[read_rule(typed, design, 1 - goal.tail) for typed in axes.items(methods, "methods")],
+        rules=[rule for _, rule in sorted(listed.values(), key=operator.itemgetter(0))],
         goal=goal,
         has_aim=any(aim is not None for aim in (effect, difference, width)),
         target=None if power is None else read_target(power),

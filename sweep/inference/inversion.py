@@ -50,10 +50,9 @@ class RuleOnData:
         """Against "less" and against "greater", for nulls on (data set, null)."""
         t = (self.estimate[:, None] - nulls) / self.error[:, None]
         at = self.at[np.arange(len(t)).repeat(t.shape[1])] if t.shape[1] > 1 else self.at
-        law = self.rule.function(at)
-        half = (self._invert(at, abs(t).ravel()) if isinstance(law, np.ndarray) else law.tail(abs(t).ravel())).reshape(
-            t.shape
-        ) / 2
+        law, size = self.rule.function(at), abs(t).ravel()
+        tails = self._invert(at, size) if isinstance(law, np.ndarray) else law.tail(size)
+        half = tails.reshape(t.shape) / 2
         return np.where(t < 0, half, 1 - half), np.where(t > 0, half, 1 - half)
 
     def _invert(self, at: Points, t: FloatArray) -> FloatArray:
@@ -148,7 +147,7 @@ class ProcedureOnData:
             raise InputError("the pairs all have the same difference, so there is no standard error.")
         return Limits(found.low.ravel(), found.high.ravel())
 
-    @property
+    @cached_property
     def estimate(self) -> FloatArray:
         def centre(x: FloatArray) -> tuple[float, float]:
             cut = trimmed_count(len(x), self.procedure.trim)
@@ -182,6 +181,10 @@ class ProcedureOnData:
         return None if all((step >= 0).all() and step.any() for step in steps) else NOT_NESTED
 
     def pvalues(self, nulls: FloatArray) -> tuple[FloatArray, FloatArray]:
+        if self.pivots is not None:
+            error, df = self.pivots[..., None]
+            t = (self.estimate[:, None] - nulls) / error
+            return special.stdtr(df, t), special.stdtr(df, -t)
         find = self._test if self.procedure.pvalues else self._search
         less, greater = (
             np.array([find(row, nulls[row]) for row in range(len(nulls))]).reshape(-1, 2, nulls.shape[1]).swapaxes(0, 1)

@@ -1,12 +1,11 @@
 """How short a valid interval can be, which prior gets nearest, and what shortness costs given the observed share."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
 
-from sweep.inference.rules import critical_value
+from sweep.inference.rules import broadcast_shape, critical_value, read_axes, squeezed
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Designs, Points
@@ -54,11 +53,7 @@ def length_bound(*, n1: Any, n2: Any, level: Any = 0.95, weight: Any = None) -> 
     """
     import xarray as xr
 
-    labels: dict[str, list[Any]] = {
-        "n1": axes.read_sizes(n1, "n1"),
-        "n2": axes.read_sizes(n2, "n2"),
-        "level": axes.read_axis(level, "level", values.level),
-    }
+    labels = read_axes(n1, n2, level)
     shape, ratios = tuple(map(len, labels.values())), read_weight(weight)
     if np.prod(shape, dtype=float) > _MOST_BOUNDS:
         raise InputError(f"that is past the limit of {_MOST_BOUNDS:,} designs and levels. Shorten an axis.")
@@ -79,8 +74,7 @@ def length_bound(*, n1: Any, n2: Any, level: Any = 0.95, weight: Any = None) -> 
         {"bound": (dims[:-1], lengths), "least_favourable": (dims, padded[0])},
         {**labels, "ratio": (dims, padded[1]), "share": (dims, padded[2])},
     )
-    typed = dict(zip(labels, (n1, n2, level), strict=True))
-    return ds.squeeze([dim for dim in labels if np.isscalar(typed[dim]) and len(labels[dim]) == 1])
+    return squeezed(ds, n1=n1, n2=n2, level=level)
 
 
 def tempered_gamma(*, n1: Any, n2: Any, level: Any = 0.95) -> FloatArray:
@@ -105,7 +99,7 @@ def tempered_gamma(*, n1: Any, n2: Any, level: Any = 0.95) -> FloatArray:
     >>> sweep.tempered_gamma(n1=5, n2=15, level=[0.9, 0.95, 0.99]).round(3)
     array([0.517, 0.387, 0.186])
     """
-    first, second = _sizes(n1, n2)
+    first, second = axes.sizes(n1, "n1"), axes.sizes(n2, "n2")
     small, large = np.minimum(first, second).astype(int), np.maximum(first, second).astype(int)
     return np.vectorize(tempered.largest_gamma, otypes=[float])(small, large, 1 - values.each(level, values.level))
 
@@ -138,16 +132,10 @@ def conditional_coverage(method: Any, *, share: Any, n1: Any, n2: Any, ratio: An
     array([0.816, 0.896, 0.816])
     """
     multipliers = critical_value(method, share=share, n1=n1, n2=n2, level=level)
-    arrays = (multipliers, values.array(share, "share"), *_sizes(n1, n2), values.each(ratio, values.ratio))
-    try:
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
-    except ValueError:
-        raise InputError(f"ratio has shape {arrays[-1].shape}, which does not match {multipliers.shape}.") from None
+    sizes = axes.sizes(n1, "n1"), axes.sizes(n2, "n2")
+    arrays = (multipliers, values.array(share, "share"), *sizes, values.each(ratio, values.ratio))
+    shape = broadcast_shape(*arrays)
     multipliers, shares, first, second, ratios = (np.broadcast_to(array, shape).ravel() for array in arrays)
     designs = Designs(first, second)
     logits = designs.logits(ratios[:, None])[:, 0]
     return coverage_given_share(Points(shares, 1 - shares, designs, 0.0), multipliers, logits).reshape(shape)
-
-
-def _sizes(n1: Any, n2: Any) -> tuple[FloatArray, FloatArray]:
-    return values.each(n1, partial(axes.size, what="n1")), values.each(n2, partial(axes.size, what="n2"))

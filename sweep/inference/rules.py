@@ -1,5 +1,6 @@
 """A rule's multiplier, and the comparison of two rules."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -47,6 +48,25 @@ def read_rule(typed: Any, sizes: Sequence[int], level: float) -> Method:
     return method
 
 
+def broadcast_shape(*arguments: FloatArray) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*(array.shape for array in arguments))
+    except ValueError:
+        shapes = ", ".join(str(array.shape) for array in arguments if array.ndim)
+        raise InputError(f"the arguments have shapes {shapes}, which do not broadcast together.") from None
+
+
+def read_axes(n1: Any, n2: Any, level: Any) -> dict[str, list[Any]]:
+    """The labels of the axes n1, n2 and level, each given as in a spec."""
+    levels = axes.read_axis(level, "level", values.level)
+    return {"n1": axes.read_sizes(n1, "n1"), "n2": axes.read_sizes(n2, "n2"), "level": levels}
+
+
+def squeezed(ds: "xr.Dataset", **typed: Any) -> "xr.Dataset":
+    """Without the dimensions that were typed as a single number."""
+    return ds.squeeze([dim for dim in typed if np.isscalar(typed[dim]) and ds.sizes[dim] == 1])
+
+
 def critical_value(
     method: MethodLike,
     *,
@@ -82,14 +102,16 @@ def critical_value(
     >>> sweep.critical_value("welch", share=[0, 0.5, 1], n1=5, n2=15).round(4)
     array([2.1448, 2.1702, 2.7764])
     """
-    first, second = values.each(n1, partial(axes.size, what="n1")), values.each(n2, partial(axes.size, what="n2"))
+    first, second = axes.sizes(n1, "n1"), axes.sizes(n2, "n2")
     levels, shares = values.each(level, values.level), values.array(share, "share")
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InputError("a share must lie between 0 and 1.")
+    shape = broadcast_shape(shares, first, second, levels)
+    if not math.prod(shape):
+        return np.empty(shape)
     rule = read_rule(method, [int(first.min()), int(second.min())], levels.max()).definition
     if rule.auxiliary:
         raise InputError("this rule reads the true ratio, so the observed share does not decide its multiplier.")
-    shape = np.broadcast_shapes(shares.shape, first.shape, second.shape, levels.shape)
     shares, first, second, alphas = (
         np.broadcast_to(array, shape).flatten() for array in (shares, first, second, 1 - levels)
     )
@@ -125,17 +147,9 @@ def critical_table(
     """
     import xarray as xr
 
-    labels: dict[str, list[Any]] = {
-        "n1": axes.read_sizes(n1, "n1"),
-        "n2": axes.read_sizes(n2, "n2"),
-        "level": axes.read_axis(level, "level", values.level),
-        "share": axes.read_axis(
-            {"from": 0, "to": 1, "step": 0.05} if share is None else share,
-            "share",
-            lambda item: values.number(item, "share"),
-        ),
-    }
-    if np.prod([float(len(axis)) for axis in labels.values()]) > 1e8:
+    share = {"from": 0, "to": 1, "step": 0.05} if share is None else share
+    labels = read_axes(n1, n2, level) | {"share": axes.read_axis(share, "share", partial(values.number, what="share"))}
+    if math.prod(map(len, labels.values())) > 1e8:
         raise InputError("the table is past the limit of 100,000,000 values. Shorten an axis.")
     first, second, shares = np.ix_(labels["n1"], labels["n2"], labels["share"])
     table = [critical_value(method, share=shares, n1=first, n2=second, level=one) for one in labels["level"]]
@@ -148,10 +162,8 @@ def length_ratio(
     """The greatest length of `first` relative to `second` over a range of ratios, and the ratio where it falls."""
 
     def relative(rows: IntArray, logits: FloatArray, wanted: BoolArray) -> FloatArray:
-        lengths = exact.integrate([(first, alpha), (second, alpha)], designs[rows], logits, (), wanted[..., None])[
-            ..., 1
-        ]
-        return lengths[..., 0] / lengths[..., 1]
+        found = exact.integrate([(first, alpha), (second, alpha)], designs[rows], logits, (), wanted[..., None])
+        return found[..., 0, 1] / found[..., 1, 1]
 
     greatest, logit = worst.maximise(relative, worst.scan_within([first, second], designs, alpha, within))
     return greatest, designs.ratios(logit)
@@ -189,8 +201,8 @@ def compare(
     """
     import xarray as xr
 
-    sizes = axes.read_sizes(n1, "n1"), axes.read_sizes(n2, "n2")
-    levels = axes.read_axis(level, "level", values.level)
+    labels = read_axes(n1, n2, level)
+    *sizes, levels = labels.values()
     first, second = (read_rule(typed, [sizes[0][0], sizes[1][0]], levels[-1]).definition for typed in (a, b))
     designs = Designs.every_pair(sizes[0], sizes[1], read_future(future))
     columns = []
@@ -215,11 +227,8 @@ def compare(
                 "longest": longest,
             }
         )
-    labels, shape = {"n1": sizes[0], "n2": sizes[1], "level": levels}, (len(sizes[0]), len(sizes[1]), -1)
+    shape = tuple(map(len, labels.values()))
     data = {
         name: (tuple(labels), np.stack([column[name] for column in columns], -1).reshape(shape)) for name in columns[0]
     }
-    lone = [
-        dim for dim, typed in zip(labels, (n1, n2, level), strict=True) if np.isscalar(typed) and len(labels[dim]) == 1
-    ]
-    return xr.Dataset(data, labels).squeeze(lone)
+    return squeezed(xr.Dataset(data, labels), n1=n1, n2=n2, level=level)

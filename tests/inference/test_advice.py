@@ -101,3 +101,12 @@ def test_the_plot_shows_power_against_n():
 def test_arguments_that_do_not_fit_together(keys, message):
     with pytest.raises(InputError, match=message):
         sweep.advise(**keys)
+
+
+def test_two_rules_cannot_share_a_label():
+    shrunk = [{"use": "shrink", "factor": factor} for factor in (0.9, 0.95)]
+    with pytest.raises(sweep.InputError, match="two different methods have the label 'shrink'"):
+        sweep.advise(n1=8, n2=23, methods=shrunk)
+    found = sweep.advise(n1=8, n2=23, methods=["welch", {"use": "shrink", "factor": {"each": [0.9, 0.95]}}, "welch"])
+    assert [row.method for row in found.methods] == ["welch", "shrink:factor=0.9", "shrink:factor=0.95"]
+    assert [row.longest for row in found.methods[1:]] == pytest.approx([0.9, 0.95])

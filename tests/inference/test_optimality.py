@@ -84,7 +84,7 @@ def test_conditional_coverage_against_raw_data():
 def test_conditional_coverage_at_the_boundaries():
     found = conditional_coverage("banerjee", share=[[0], [0.5], [1]], n1=3, n2=8, ratio=[0, np.inf])
     assert found == pytest.approx(np.array([[0.95, 0], [0, 0], [0, 0.95]]))
-    with pytest.raises(InputError, match="does not match"):
+    with pytest.raises(InputError, match="do not broadcast"):
         conditional_coverage("welch", share=[0.1, 0.2], n1=3, n2=8, ratio=[1, 2, 3])
 
 

@@ -102,9 +102,8 @@ class Goal:
     def _chances(self, rule: Rule, designs: Designs, logits: FloatArray, wanted: BoolArray | None = None) -> FloatArray:
         events = Events.narrower_than(self.width) if self.width else Events.showing(self.hypothesis, [self.difference])
         unit = np.hypot(*self.spreads.pairs(logits - np.log(designs.n2 / designs.n1)[:, None])) / math.sqrt(2)
-        return exact.probability((rule, self.tail), designs, logits, events.in_units_of(unit[..., None]), wanted)[
-            ..., 0
-        ]
+        found = exact.probability((rule, self.tail), designs, logits, events.in_units_of(unit[..., None]), wanted)
+        return found[..., 0]
 
     def _at_corners(self, rule: Rule, designs: Designs) -> FloatArray:
         return self._chances(rule, designs, designs.logits(np.array(self.spreads.ratios))).min(axis=1)

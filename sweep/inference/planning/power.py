@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sweep.engines import exact
 from sweep.engines.events import Events
 from sweep.inference.planning.goal import Goal, Spreads, read_tail
-from sweep.inference.rules import MethodLike, read_rule
+from sweep.inference.rules import MethodLike, broadcast_shape, read_rule
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import BOUNDARY, Designs, Method
@@ -72,19 +72,16 @@ def power(
     """
     side = read_alternative(alternative)
     given = [
-        *(values.each(typed, partial(axes.size, what=what)) for what, typed in (("n1", n1), ("n2", n2))),
+        axes.sizes(n1, "n1"),
+        axes.sizes(n2, "n2"),
         values.each(alpha, partial(read_tail, hypothesis=Hypothesis(side))),
         _finite(difference, "difference"),
         _finite(sd1, "sd1"),
         _finite(sd1 if sd2 is None else sd2, "sd2"),
         *_bounds(side, margin),
     ]
-    try:
-        arrays = np.broadcast_arrays(*given)
-    except ValueError:
-        shapes = ", ".join(str(array.shape) for array in given if array.ndim)
-        raise InputError(f"the arguments have shapes {shapes}, which do not broadcast together.") from None
-    first, second, tails, shift, one, other, low, high = (array.ravel() for array in arrays)
+    shape = broadcast_shape(*given)
+    first, second, tails, shift, one, other, low, high = (np.broadcast_to(array, shape).flatten() for array in given)
     unit = np.hypot(one, other) / math.sqrt(2)
     if (one < 0).any() or (other < 0).any() or not unit.all():
         raise InputError("sd1 and sd2 must be 0 or more, and not both 0.")
@@ -97,7 +94,7 @@ def power(
         column = np.s_[at, None, None]
         events = Events.of(side, low[column], high[column], shift[column]).in_units_of(unit[column])
         out[at] = exact.probability((rule, tail), Designs(first[at], second[at]), logits[at, None], events).ravel()
-    return out.reshape(arrays[0].shape)[()]
+    return out.reshape(shape)[()]
 
 
 def _finite(typed: Any, what: str) -> FloatArray:

@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from sweep.cli.datafiles import read_groups
-from sweep.cli.options import Methods, Typed, option
-from sweep.cli.output import Json, method_from, say, say_json, show, split
+from sweep.cli import datafiles
+from sweep.cli.options import Methods, Typed, method_from, option, split
+from sweep.cli.output import Json, say, say_json, show
 from sweep.io.tabular import Table
-from sweep.model.errors import InputError, listing
+from sweep.model.errors import listing
 
 if TYPE_CHECKING:
     from sweep.inference.advice import Advice
@@ -36,14 +36,12 @@ def advise(
     dropout: Annotated[str, option("The fraction who will give no outcome, like 10%.")] = "0",
     method: Methods = None,
     pilot: Annotated[Path | None, option("Check the plan by simulation on the shape of these data.", "FILE")] = None,
-    value: Annotated[Typed, option("The pilot's column of values.", "COLUMN")] = None,
-    group: Annotated[Typed, option("The pilot's column of group labels, if it has two groups.", "COLUMN")] = None,
-    groups: Annotated[list[str] | None, option("Which groups, and in what order. Default: sorted.", "A,B")] = None,
-    columns: Annotated[
-        list[str] | None, option("A column for each group, in place of --value and --group.", "A,B")
-    ] = None,
-    sheet: Annotated[Typed, option("The sheet of a workbook.", "NAME")] = None,
-    decimal: Annotated[Typed, option("The decimal mark, where the file leaves it unclear.", ".|,")] = None,
+    value: datafiles.Value = None,
+    group: datafiles.Group = None,
+    groups: datafiles.Labels = None,
+    columns: datafiles.Columns = None,
+    sheet: datafiles.Sheet = None,
+    decimal: datafiles.Decimal = None,
     seed: Annotated[int, option("The seed of the pilot's simulation.")] = 0,
     plot: Annotated[Path | None, option("Draw power against n to a .png, .svg or .pdf file.", "FILE")] = None,
     as_json: Json = False,
@@ -60,14 +58,12 @@ def advise(
         **{"ratio": ratio, "effect": effect, "difference": difference, "sd1": sd1, "sd2": sd2, "width": width},
         **{"power": power, "allocation": allocation, "cost": cost, "dropout": dropout, "seed": seed},
     }
-    samples = {}
+    samples, layout = {}, datafiles.FileOptions(value, group, groups, columns, sheet, decimal)
     if pilot:
-        named = [value] if value and not (group or columns) else []
-        chosen = (None if named else value, group, split(groups), named or split(columns))
-        samples = read_groups(pilot, *chosen, None, sheet, decimal).values
+        samples = layout.read_pilot(pilot).values
         typed["pilot"] = list(samples.values())
-    elif value or group or groups or columns or sheet or decimal:
-        raise InputError("--value, --group, --groups, --columns, --sheet and --decimal describe the file of --pilot.")
+    else:
+        layout.check_unused()
     found = advice.advise(**typed, methods=[method_from(name) for name in split(method)] or advice.CANDIDATES)
     if plot:
         canvas.save(found.plot(), plot)
@@ -91,6 +87,10 @@ def _yes(holds: bool) -> str:
     return "yes" if holds else "no"
 
 
+def _range(low: float, high: float, form: str) -> str:
+    return " to ".join(dict.fromkeys([format(low, form), format(high, form)]))
+
+
 def _table(columns: dict[str, list[str]]) -> Table:
     numeric = [name for name in columns if name not in ("method", "holds level")]
     return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], numeric=numeric)
@@ -102,14 +102,14 @@ def _chance(found: "Advice") -> str:
 
 def _show_verdicts(found: "Advice") -> None:
     (low, high), rows = found.ratio, found.methods
-    ratios = f"{low:g} to " * (low < high) + f"{high:g}"
+    ratios = _range(low, high, "g")
     say(f"Normal data, n1 = {found.n1}, n2 = {found.n2}, level {found.level:g}, ratio {ratios}.\n")
     columns = {
         "method": [row.method for row in rows],
         "holds level": [_yes(row.holds_level) for row in rows],
         "lowest coverage": [f"{row.lowest_coverage:.10f}" for row in rows],
         "at ratio": [f"{row.at_ratio:.4g}" for row in rows],
-        "length relative to hsu": [f"{row.shortest:.3f} to {row.longest:.3f}" for row in rows],
+        "length relative to hsu": [_range(row.shortest, row.longest, ".3f") for row in rows],
     }
     if rows[0].power is not None:
         columns[_chance(found)] = [f"{row.power:.4f}" for row in rows]
@@ -123,7 +123,7 @@ def _show_verdicts(found: "Advice") -> None:
     else:
         say(f"\nUse {found.use}. Of the methods that hold the level here, it is never far from the shortest.")
     if found.use_proven not in (None, found.use):
-        say(f"For a p-value and validity that is proven at every ratio, use {found.use_proven}.")
+        say(f"For validity that is proven at every ratio, use {found.use_proven}.")
 
 
 def _show_sizes(found: "Advice", priced: bool) -> None:

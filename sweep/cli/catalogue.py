@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from sweep.cli.output import Format, Json, TableFormat, method_from, say, say_json, show, split
+from sweep.cli.options import method_from, split
+from sweep.cli.output import Format, Json, TableFormat, say, say_json, show
 from sweep.io.outfile import replacing
 from sweep.io.tabular import Table
 
@@ -37,22 +38,18 @@ def methods(problem: ProblemName = "difference-of-means", as_json: Json = False)
         return
     for row in rows:
         say(row["name"] + (f"  (also {', '.join(row['aliases'])})" if row["aliases"] else ""))
-        say(
-            f"    formula   {row['formula']}\n    source    {row['source']}\n    validity  {_VALIDITY[row['validity']]}"
-        )
+        say(f"    formula   {row['formula']}\n    source    {row['source']}")
+        say(f"    validity  {_VALIDITY[row['validity']]}")
         for name, option in row["options"].items():
-            default = (
-                {None: "optional"}.get(option["default"], f"default {option['default']}")
-                if "default" in option
-                else "required"
-            )
-            say(f"    option    {name} ({default}): {option['meaning']}")
-    say(
-        "\n"
-        + textwrap.fill(
-            f"{chosen.notation} Validity is coverage of at least the level at every ratio, on normal data.", 100
-        )
-    )
+            say(f"    option    {name} ({_default(option)}): {option['meaning']}")
+    validity = "Validity is coverage of at least the level at every ratio, on normal data."
+    say("\n" + textwrap.fill(f"{chosen.notation} {validity}", 100))
+
+
+def _default(option: dict[str, Any]) -> str:
+    if "default" not in option:
+        return "required"
+    return "optional" if option["default"] is None else f"default {option['default']}"
 
 
 def critical_values(

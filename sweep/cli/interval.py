@@ -5,24 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
+from sweep.cli import datafiles
 from sweep.cli.catalogue import ProblemName
-from sweep.cli.datafiles import DataFile, read_groups
-from sweep.cli.options import Methods, Typed, option
-from sweep.cli.output import Json, method_from, say_json, split
+from sweep.cli.options import Methods, Typed, method_from, option, split
+from sweep.cli.output import Json, say_json
 from sweep.model.errors import InputError
 
 
 def interval(
-    file: DataFile = None,
-    value: Annotated[Typed, option("The column of values.", "COLUMN")] = None,
-    group: Annotated[Typed, option("The column of group labels.", "COLUMN")] = None,
-    groups: Annotated[
-        list[str] | None, option("Which groups, and in what order. Default: both, sorted.", "A,B")
-    ] = None,
-    columns: Annotated[
-        list[str] | None,
-        option("A column for each group, in place of --value and --group. Default: the file's two.", "A,B"),
-    ] = None,
+    file: datafiles.DataFile = None,
+    value: datafiles.Value = None,
+    group: datafiles.Group = None,
+    groups: datafiles.Labels = None,
+    columns: datafiles.Columns = None,
     mean1: Annotated[Typed, option("The first group's mean. Summary figures stand in place of a file.")] = None,
     sd1: Annotated[Typed, option("The first group's standard deviation.")] = None,
     n1: Annotated[Typed, option("The first group's size.")] = None,
@@ -38,8 +33,8 @@ def interval(
     log: Annotated[bool, typer.Option("--log", help="Give the ratio of geometric means. Margins are ratios.")] = False,
     future: Annotated[Typed, option("Predict the difference of future samples' means.", "M1,M2")] = None,
     seed: Annotated[int, option("The seed of the resamples.")] = 0,
-    sheet: Annotated[Typed, option("The sheet of a workbook.", "NAME")] = None,
-    decimal: Annotated[Typed, option("The decimal mark, where the file leaves it unclear.", ".|,")] = None,
+    sheet: datafiles.Sheet = None,
+    decimal: datafiles.Decimal = None,
     problem: ProblemName = "difference-of-means",
     plot: Annotated[Path | None, option("Draw the p-value curves to a .png, .svg or .pdf file.", "FILE")] = None,
     as_json: Json = False,
@@ -60,9 +55,12 @@ def interval(
         f"group {i}": Summary(**{key: given[f"{key}{i}"] for key in ("mean", "sd", "n")}) for i in (1, 2) if given
     }
     reading: dict[str, Any] = {"skipped": 0, "ungrouped": 0, "unit": ""}
+    layout = datafiles.FileOptions(value, group, groups, columns, sheet, decimal)
     if file:
-        found = read_groups(file, value, group, split(groups), split(columns), 2 if two_means else None, sheet, decimal)
+        found = layout.read(file, 2 if two_means else None)
         samples, reading = found.values, {key: getattr(found, key) for key in reading}
+    else:
+        layout.check_unused()
     methods = [method_from(typed) for typed in split(method)]
     if two_means:
         test = {"level": level, "alpha": alpha, "alternative": alternative, "margin": margin, "log": log}

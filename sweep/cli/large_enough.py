@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sweep.cli.options import Typed, option
-from sweep.cli.output import Json, method_from, say, say_json, show
+from sweep.cli.options import Typed, method_from, option
+from sweep.cli.output import Json, say, say_json, show
 from sweep.io.tabular import Table
 
 if TYPE_CHECKING:

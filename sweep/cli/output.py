@@ -55,24 +55,3 @@ def _plain(value: Any) -> Any:
 
 def say_json(content: dict[str, Any]) -> None:
     say(json.dumps(_plain(content), indent=2))
-
-
-def split(typed: list[str] | None) -> list[str]:
-    """The values of an option that may be repeated, or list several with commas."""
-    return [part.strip() for text in typed or () for part in text.split(",") if part.strip()]
-
-
-def method_from(typed: str) -> Any:
-    """A method as a spec would give it, from `welch`, `shrink:factor=0.9` or `mine.py:damped`."""
-    parts = typed.split(":")
-    options = dict(part.split("=", 1) for part in parts if "=" in part)
-    name = ":".join(part for part in parts if "=" not in part)
-    label = {"label": typed.lower()} if options and "label" not in options else {}
-    return {"python" if ":" in name else "use": name, **label, **{key: _typed(value) for key, value in options.items()}}
-
-
-def _typed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text

@@ -40,13 +40,8 @@ def _heading(result: dict[str, Any]) -> str:
         return f"{heading}, {side}; p-values test {result['null']:g}."
     claim = Hypothesis.read(side, margin)
     test = "two one-sided tests, each" if side == "equivalent" else "a one-sided test"
-    kind = (
-        "equivalence"
-        if side == "equivalent"
-        else "non-inferiority"
-        if claim.is_true_at(result["log"])
-        else "superiority"
-    )
+    inferiority = "non-inferiority" if claim.is_true_at(1 if result["log"] else 0) else "superiority"
+    kind = "equivalence" if side == "equivalent" else inferiority
     formula = claim.describe("ratio" if result["log"] else "difference")
     return f"{heading}.\nThe claim is {kind}, {formula}, by {test} at α = {result['alpha']:.10g}."
 
@@ -71,6 +66,7 @@ def describe(result: dict[str, Any]) -> None:
     if "null" in result:
         figures = {"statistic": ("statistic", 5), "df": ("df", 7), "p-value": ("pvalue", 6)}
         columns |= {title: [_number(row[key], digits) for row in rows] for title, (key, digits) in figures.items()}
+        columns["p-value"] = ["<1e-12" if text == "0" else text for text in columns["p-value"]]  # It has underflowed.
     if result.get("margin") is not None:
         columns["shown"] = ["yes" if row["shown"] else "no" for row in rows]
     columns["lowest coverage"] = [format_coverage(row["lowest_coverage"], row["coverage_se"]) for row in rows]

@@ -8,7 +8,6 @@ import numpy as np
 from sweep.engines.populations import Population
 from sweep.engines.tally import Simulation
 from sweep.inference.intervals import interval
-from sweep.inference.one_design import simulate
 from sweep.inference.samples import read_group
 from sweep.inference.variance import variance_of_means
 from sweep.model.definitions import Designs, Method, Procedure, Test
@@ -33,6 +32,8 @@ def _lowest(problem: Problem, method: Method, design: Designs, alpha: float) -> 
     cost = (definition.setup + Population().cost) * (design.n1 + design.n2).item() + len(_RATIOS) * definition.cost
     if not (replicates := 1000 * min(10, int(_SECONDS / cost / 1000))):
         return {"lowest_coverage": np.nan, "at_ratio": np.nan, "coverage_se": np.nan}
+    from sweep.inference.one_design import simulate  # It loads the executor, which rules do not need.
+
     values = simulate(method, design, _RATIOS.tolist(), 1 - alpha, Population(), Simulation(replicates))
     coverage, se = values["coverage"], values["coverage_se"]
     at = coverage.argmin()
@@ -77,9 +78,8 @@ def two_means(
         rows.append(
             limits | {"pvalue": None if result.objection else result.pvalue, **lowest, "note": result.objection}
         )
-    mean = (
-        "geometric mean of " * first.log if options["future"] is None else f"future {'geometric ' * first.log}mean of "
-    )
+    kind = "future " * (options["future"] is not None) + "geometric " * first.log
+    mean = kind and f"{kind}mean of "
     target = (" / " if first.log else " − ").join(mean + name for name in samples)
     if plot:
         from sweep.views.figures import canvas, confidence

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sweep.cli.loading import load
-from sweep.cli.options import Store
-from sweep.cli.output import Format, TableFormat, say, show, split
+from sweep.cli.options import Store, split
+from sweep.cli.output import Format, TableFormat, say, show
 from sweep.model.errors import InputError, brief
 
 if TYPE_CHECKING:

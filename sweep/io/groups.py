@@ -38,7 +38,9 @@ def from_columns(path: Path, names: Sequence[str], count: int | None, sheet: str
     try:
         numbers, unit = read_numbers(table, columns, decimal)
     except InputError as error:
-        raise InputError(str(error) if names else f"{error} If a column holds the groups: {_NAME_THEM}") from None
+        raise InputError(
+            str(error) if names else f"{error} If a column holds group labels, give --value and --group."
+        ) from None
     for index, title in enumerate(titles) if not names else ():
         if _looks_like_codes(title, numbers[index], np.delete(numbers, index, axis=0)):
             raise InputError(

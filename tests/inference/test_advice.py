@@ -110,3 +110,11 @@ def test_two_rules_cannot_share_a_label():
     found = sweep.advise(n1=8, n2=23, methods=["welch", {"use": "shrink", "factor": {"each": [0.9, 0.95]}}, "welch"])
     assert [row.method for row in found.methods] == ["welch", "shrink:factor=0.9", "shrink:factor=0.95"]
     assert [row.longest for row in found.methods[1:]] == pytest.approx([0.9, 0.95])
+
+
+def test_the_command_on_a_design():
+    assert "Use calibrated" in printed("--n1=8", "--n2=23")
+    found = json.loads(printed("--n1=8", "--n2=23", "--ratio=1:1", "--effect=0.5", "--power=80%", "--json"))
+    assert [(row["n1"], row["n2"]) for row in found["sizes"] if row["method"] == "pooled"] == [(64, 64)]
+    with pytest.raises(sweep.InputError, match="needs an effect"):
+        printed("--n1=8", "--n2=23", "--power=0.8")

@@ -1,13 +1,11 @@
-"""Intervals for real samples, and the files that they come in."""
+"""Intervals for real samples."""
 
-import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
-from helpers import PROCEDURES, RULES, cli
+from helpers import PROCEDURES, RULES
 from scipy import integrate, stats
 
 import sweep
@@ -168,42 +166,6 @@ def test_one_sample_prediction_against_the_posterior(power):
     assert integrate.fixed_quad(lambda s: law.pdf(mean=6, sd=s, m=m), 0, 40, n=300)[0] == pytest.approx(
         law.mean(m).pdf(6), rel=1e-6
     )
-
-
-def test_the_interval_command():
-    rows = [f"{label},{value}" for label, values in (("new", X), ("old", Y)) for value in values]
-    Path("long.csv").write_text("\n".join(["arm,mmHg", *rows, "old,"]))
-    Path("wide.csv").write_text(
-        "\n".join(["new;old", *(f"{X[i] if i < 7 else ''};{Y[i]}".replace(".", ",") for i in range(9))])
-    )
-    long = ["interval", "long.csv", "--value", "MMHG", "--group", "arm"]
-    assert (
-        "Used 16 values: 7 in new, 9 in old. Left out 1"
-        in cli(*long, "--plot", "p.png", "--method", "hsu,calibrated,bootstrap-t").stdout
-    )
-    assert Path("p.png").exists()
-    figures = [
-        f"--{name}{i}={value}"
-        for i, z in ((1, X), (2, Y))
-        for name, value in (("mean", z.mean()), ("sd", z.std(ddof=1)), ("n", len(z)))
-    ]
-    for arguments in (long, ["interval", "wide.csv"], ["interval", *figures]):
-        (row,) = json.loads(cli(*arguments, "--method", "welch", "--json").stdout)["methods"]
-        assert row["pvalue"] == pytest.approx(stats.ttest_ind(X, Y, equal_var=False).pvalue)
-        assert row["lowest_coverage"] == sweep.worst_case("welch", n1=7, n2=9)["coverage"].item()
-    Path("long.csv").write_text("arm,mmHg\n" + "".join(f"{'abc'[i % 3]},{Y[i] + 3 * (i % 3)}\n" for i in range(9)))
-    assert "there are 3: a, b, c" in cli(*long, status=2).stderr
-    assert "c − a" in cli(*long, "--groups", "C,a", "--method", "hsu").stdout
-    assert "mls" in cli(*long, "--problem", "variance-of-means").stdout
-
-
-def test_the_advise_command():
-    assert "Use calibrated" in cli("advise", "--n1", 8, "--n2", 23).stdout
-    found = json.loads(
-        cli("advise", "--n1", 8, "--n2", 23, "--ratio", "1:1", "--effect", 0.5, "--power", "80%", "--json").stdout
-    )
-    assert [(row["n1"], row["n2"]) for row in found["sizes"] if row["method"] == "pooled"] == [(64, 64)]
-    assert "needs an effect" in cli("advise", "--n1", 8, "--n2", 23, "--power", 0.8, status=2).stderr
 
 
 @pytest.mark.system

@@ -6,7 +6,7 @@ integral over the same mesh as the tail's, and the median is where that reaches 
 
 import numpy as np
 
-from sweep.engines.exact import DEEPEST, Resolution
+from sweep.engines.resolution import DEEPEST, Resolution
 from sweep.model.arrays import BoolArray, FloatArray
 from sweep.model.definitions import Designs, Points, Rule
 from sweep.numerics import chisquare, hermite, logf, mesh

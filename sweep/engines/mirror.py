@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweep.engines import exact
+from sweep.engines.refinement import Curve
 from sweep.model.arrays import BoolArray, FloatArray
 from sweep.model.definitions import Designs
 from sweep.model.hypothesis import ANY_DIFFERENCE, Hypothesis
@@ -15,7 +16,7 @@ _STEP = 2.0**-35
 
 
 def integrate(
-    curves: Sequence[exact.Curve],
+    curves: Sequence[Curve],
     designs: Designs,
     ratios: FloatArray,
     effects: Sequence[float],
@@ -39,7 +40,7 @@ def integrate(
 
 
 def _smaller_first(
-    curves: Sequence[exact.Curve],
+    curves: Sequence[Curve],
     designs: Designs,
     ratios: FloatArray,
     effects: Sequence[float],

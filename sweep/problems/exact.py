@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sweep.engines.exact import Resolution
+from sweep.engines.resolution import Resolution
 from sweep.engines.worst import worst_size
 from sweep.model.arrays import BoolArray, FloatArray, IntArray
 from sweep.model.definitions import Method

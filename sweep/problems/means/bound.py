@@ -14,7 +14,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from sweep.engines import exact
+from sweep.engines.resolution import Resolution
 from sweep.model.arrays import FloatArray, IntArray
 from sweep.model.definitions import Designs
 from sweep.numerics import logf
@@ -70,7 +70,7 @@ class _Dual:
     def __init__(self, design: Designs, alpha: float, span: Span) -> None:
         self.alpha, self.df = alpha, design.nu1[0] + design.nu2[0]
         self.table, self.design = tail_table(self.df), design
-        self.step = min(1.6 * exact.Resolution.at(design, 0).step[0], 0.125)
+        self.step = min(1.6 * Resolution.at(design, 0).step[0], 0.125)
         low, high = logf.windows(design.nu1, design.nu2, 18 - np.log(alpha))[0] / self.step
         self.offsets = np.arange(np.floor(low), high + 1).astype(int)
         hsu = t_quantile(np.minimum(design.nu1, design.nu2), alpha)[0]

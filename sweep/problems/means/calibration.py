@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from sweep.engines import exact, worst
+from sweep.engines.resolution import Resolution
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Designs, Points, Rule
 from sweep.numerics import logf
@@ -89,7 +90,7 @@ class _Programme:
         design, alpha = family.design, family.alpha
         self.df = design.nu1[0] + design.nu2[0]
         self.table = tail_table(self.df)
-        step = 1.6 * exact.Resolution.at(design, 0).step[0]
+        step = 1.6 * Resolution.at(design, 0).step[0]
         low, high = logf.windows(design.nu1, design.nu2, 22 - np.log(alpha))[0]
         self.step, self.u = step, np.arange(np.floor(low / step) - 1, high / step + 1)
         self.rows: list[tuple[FloatArray, ...]] = []

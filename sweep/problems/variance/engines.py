@@ -13,8 +13,8 @@ from scipy import special
 
 from sweep.engines import tally
 from sweep.engines.batches import Batch
-from sweep.engines.exact import DEEPEST, Resolution
 from sweep.engines.populations import Normal
+from sweep.engines.resolution import DEEPEST, Resolution
 from sweep.engines.simulate import Request
 from sweep.engines.worst import maximise
 from sweep.model.arrays import BoolArray, FloatArray

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sweep.engines.exact import DEEPEST, Resolution
 from sweep.engines.medians import TOLERANCE
+from sweep.engines.resolution import DEEPEST, Resolution
 from sweep.model.arrays import BoolArray, FloatArray
 from sweep.model.definitions import BOUNDARY, Designs
 from sweep.numerics import chisquare, logf, mesh

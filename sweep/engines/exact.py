@@ -25,16 +25,15 @@ def integrate(
     Each row of `logits` ascends. A value that is not asked for in `todo`, or that misses its
     tolerance at the finest step, is NaN.
     """
-    return _integrate(curves, designs, logits, Events.showing(hypothesis, effects), todo, depth, np.nan)
+    return _integrate(curves, designs, logits, Events.showing(hypothesis, effects), todo, depth, tails=True)
 
 
 def probability(
     curve: Curve, designs: Designs, logits: FloatArray, events: Events, wanted: BoolArray | None = None
 ) -> FloatArray:
     """The probability of each event, on (design, true share, event), without the cost of tail and length."""
-    return _integrate([curve], designs, logits, events, None if wanted is None else wanted[..., None], 0, 0.0)[
-        :, :, 0, 2:
-    ]
+    todo = None if wanted is None else wanted[..., None]
+    return _integrate([curve], designs, logits, events, todo, 0, tails=False)[:, :, 0, 2:]
 
 
 def _integrate(
@@ -44,29 +43,29 @@ def _integrate(
     events: Events,
     todo: BoolArray | None,
     depth: int,
-    tail: float,
+    tails: bool,
 ) -> FloatArray:
-    """`tail` is what the tails start as. Only NaNs are computed."""
     shape = (*logits.shape, len(curves))
     shifts, stretch = events.standardised(designs, logits)
     todo = np.ones(shape, bool) if todo is None else np.broadcast_to(todo, shape)
     order = np.argsort(designs.n1 + designs.n2, kind="stable")  # Equal df share a table.
-    out = np.full((*shape, 2 + shifts.shape[2]), np.nan)
-    for group, breaks in _sharing_a_mesh(curves, designs, np.any(todo, axis=1)):
-        wanted = todo[:, :, group]
-        rows = order[np.any(wanted, axis=(1, 2))[order]]
-        chosen = [curves[k] for k in group]
+    busy, found = np.any(todo, axis=1), []
+    for group, breaks in _sharing_a_mesh(curves, designs, busy):
+        rows = order[busy[:, group].any(axis=1)[order]]
+        chosen, wanted = [curves[k] for k in group], todo.take(rows, 0).take(group, 2)
         job = Job(chosen, designs[rows], logits[rows], breaks[rows], events.kind, shifts[rows], stretch[rows])
-        values = np.full((len(rows), shape[1], len(group), out.shape[-1]), np.nan)
-        if not np.isnan(tail):
-            values[wanted[rows], 0] = tail
-        job.refine(np.ascontiguousarray(wanted[rows]), values, depth)
+        values = np.full((*wanted.shape, 2 + shifts.shape[2]), np.nan)
+        if not tails:  # Only NaNs are computed.
+            values[wanted, 0] = 0.0
+        job.refine(wanted, values, depth)
         if shifts.size:
             job.settle_steep_powers(values)
-        if len(group) == len(curves):
-            out[rows] = values
-        else:
-            out[np.ix_(rows, np.arange(shape[1]), np.array(group))] = values
+        if values.shape[:3] == shape and (rows[1:] > rows[:-1]).all():
+            return values
+        found.append((rows, group, values))
+    out = np.full((*shape, 2 + shifts.shape[2]), np.nan)
+    for rows, group, values in found:
+        out[rows if len(group) == len(curves) else np.ix_(rows, np.arange(shape[1]), np.array(group))] = values
     return out
 
 

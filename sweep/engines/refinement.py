@@ -38,7 +38,7 @@ def _tables(df: FloatArray) -> tuple[FloatArray, IntArray]:
 
 @dataclass(frozen=True)
 class Job:
-    """Curves that share a mesh."""
+    """Curves that share a mesh. The arrays that it fills are on (design, true share, curve)."""
 
     curves: Sequence[Curve]
     designs: Designs
@@ -47,7 +47,7 @@ class Job:
     kind: int
     shifts: FloatArray
     stretch: FloatArray
-    last_resort: bool = False
+    last_resort: bool = False  # Whether a power is refined to the end, since no mesh of its own will follow.
 
     def refine(self, todo: BoolArray, out: FloatArray, depth: int) -> None:
         """Halves the step until each cell meets its tolerance. A cell keeps the first value that does."""
@@ -91,25 +91,13 @@ class Job:
             cells = np.argwhere(missing[:, :, k])
             for start in range(0, len(cells), 500):
                 d, r, e = cells[start : start + 500].T
-                designs, logits, shifts, stretch = (
-                    self.designs[d],
-                    self.logits[d, r],
-                    self.shifts[d, r, e],
-                    self.stretch[d, r],
-                )
+                designs, logits = self.designs[d], self.logits[d, r]
+                shifts, stretch = self.shifts[d, r, e], self.stretch[d, r]
                 thresholds = edges(self.kind, shifts) / stretch[:, None]
                 steep = crossings(*self.curves[k], designs, logits, Resolution.at(designs, 0).window, thresholds)
                 breaks = np.sort(np.hstack([self.breaks[d], steep]))
-                job = Job(
-                    [self.curves[k]],
-                    designs,
-                    logits[:, None],
-                    breaks,
-                    self.kind,
-                    shifts[:, None, None],
-                    stretch[:, None],
-                    True,
-                )
+                curves, shifts = [self.curves[k]], shifts[:, None, None]
+                job = Job(curves, designs, logits[:, None], breaks, self.kind, shifts, stretch[:, None], True)
                 values = np.tile([0.0, 0.0, np.nan], (len(d), 1, 1, 1))
                 job.refine(np.ones((len(d), 1, 1), bool), values, 1)
                 out[d, r, k, 2 + e] = values[:, 0, 0, 2]
@@ -139,23 +127,16 @@ class Job:
         return values
 
     def _refine_part(self, todo: BoolArray, out: FloatArray, depth: int, axis: int, kept: np.ndarray) -> None:
+        """Refines some of the designs, the true shares or the curves."""
         if not len(kept):
             return
-        index: Any = (*[slice(None)] * axis, kept)
-        cells, rows = index[:2] if axis < 2 else ..., kept if axis == 0 else ...
+        in_place = axis == 0 and kept[-1] - kept[0] == len(kept) - 1
+        index: Any = (slice(kept[0], kept[-1] + 1),) if in_place else (*[slice(None)] * axis, kept)
+        cells, rows = index[:2] if axis < 2 else ..., index[0] if axis == 0 else ...
         curves = [self.curves[k] for k in kept] if axis == 2 else self.curves
-        logits, shifts, stretch = (
-            np.ascontiguousarray(array[cells]) for array in (self.logits, self.shifts, self.stretch)
-        )
-        values = out.take(kept, axis)
-        part = replace(
-            self,
-            curves=curves,
-            designs=self.designs[rows],
-            logits=logits,
-            breaks=self.breaks[rows],
-            shifts=shifts,
-            stretch=stretch,
-        )
-        part.refine(todo.take(kept, axis), values, depth)
-        out[index] = values
+        logits, shifts, stretch = (np.ascontiguousarray(one[cells]) for one in (self.logits, self.shifts, self.stretch))
+        part = Job(curves, self.designs[rows], logits, self.breaks[rows], self.kind, shifts, stretch, self.last_resort)
+        values = np.ascontiguousarray(out[index])
+        part.refine(todo[index].copy(), values, depth)
+        if not in_place:
+            out[index] = values

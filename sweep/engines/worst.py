@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from sweep.engines import mirror
 from sweep.engines.events import Events
 from sweep.engines.exact import integrate, probability
 from sweep.model.arrays import BoolArray, FloatArray, IntArray
@@ -121,6 +122,15 @@ def scan_within(rules: Sequence[Rule], designs: Designs, alpha: float, within: R
 
 def worst_tail(rule: Rule, designs: Designs, alpha: float, within: Range = EVERY_RATIO) -> tuple[FloatArray, ...]:
     """Each design's largest tail over a range of ratios, ends included, with the ratio and the length there."""
+    if within != EVERY_RATIO or not mirror.is_symmetric(rule, designs):
+        return _worst_tail(rule, designs, alpha, within)
+    distinct, places = mirror.smaller_first(designs)
+    tail, ratio, length = (found[places] for found in _worst_tail(rule, distinct, alpha, within))
+    with np.errstate(divide="ignore"):
+        return tail, np.where(designs.n1 > designs.n2, 1 / ratio, ratio), length
+
+
+def _worst_tail(rule: Rule, designs: Designs, alpha: float, within: Range) -> tuple[FloatArray, ...]:
     points = scan_within([rule], designs, alpha, within)
     tail, logit = maximise(tails(rule, designs, alpha), points, _least_favourable(designs, points))
     ratio = np.select([logit == points[:, 0], logit == points[:, -1]], within, designs.ratios(logit))

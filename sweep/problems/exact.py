@@ -19,6 +19,7 @@ _WORST_CASE = 150.0  # About how many ratios a search for the worst one visits.
 
 class _Quadrature(DirectEngine):
     objection = "the quadrature could not reach its tolerance: the rule is not finite, or is too rough, at these shares"
+    mirrors = True
 
     def group(self, method: Method) -> Hashable:
         # A user's method could take its neighbours down with it, and a slow one would hold them up.
@@ -48,7 +49,6 @@ class ExactEngine(_Quadrature):
 
     name = EXACT
     revision = 1
-    mirrors = True
 
     def seconds(self, cells: Cells, counts: IntArray) -> FloatArray:
         curves = np.minimum(counts, len(cells.labels["level"])) * 1.0

@@ -73,5 +73,7 @@ def _at_uniform_gamma(at: Points) -> TwoStudents:
 def tempered(gamma: Gamma) -> Rule:
     """With no `gamma`, the prior changes with the level, so the rule has no one posterior to give a p-value."""
     if gamma is None:
-        return Rule(_at_largest_gamma, nested=False, cost=1e-6, setup=5e-3, lower_bound=_at_boundary_gamma)
-    return Rule(_at_uniform_gamma if gamma == "uniform" else partial(posterior, gamma=gamma), cost=1e-6)
+        return Rule(
+            _at_largest_gamma, nested=False, cost=1e-6, symmetric=True, setup=5e-3, lower_bound=_at_boundary_gamma
+        )
+    return Rule(_at_uniform_gamma if gamma == "uniform" else partial(posterior, gamma=gamma), cost=1e-6, symmetric=True)

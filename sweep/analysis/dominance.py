@@ -36,10 +36,13 @@ def _margin(given: Arrays, name: str, m: int, z: float) -> np.ndarray | None:
 
 def _excess(given: Arrays, name: str, m: int, z: float) -> np.ndarray:
     """Whether method m is (surely longer, surely shorter, perhaps longer, perhaps shorter) than each, somewhere."""
-    length, margin = np.minimum(given[name], 1e300), _margin(given, name, m, z)  # Two infinite lengths tie.
-    excess, tie = length[..., [m], :] - length, SAME_LENGTH * length
+    length, margin = given[name], _margin(given, name, m, z)
     if margin is None:
-        return np.array([(excess > tie).any(axis=-1), (excess < -tie).any(axis=-1)] * 2)
+        own = length[..., [m], :]
+        longer, shorter = own / (1 + SAME_LENGTH) > length, own / (1 - SAME_LENGTH) < length
+        return np.array([longer.any(axis=-1), shorter.any(axis=-1)] * 2)
+    length = np.minimum(length, 1e300)  # Two infinite lengths tie.
+    excess, tie = length[..., [m], :] - length, SAME_LENGTH * length
     sides = (excess - margin > tie, excess + margin < -tie, excess + margin > tie, excess - margin < -tie)
     return np.array([side.any(axis=-1) for side in sides])
 

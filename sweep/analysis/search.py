@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -24,6 +25,7 @@ _CLEARLY = 500  # A dip of so many times SAME_LENGTH in a multiplier outlasts th
 _MOST_REMEMBERED = 300_000
 # A report asks the same questions for its findings, tables and figures.
 _remembered: dict[tuple[str, int, int], Any] = {}
+_lock = threading.Lock()
 
 
 def _as_grid(
@@ -79,25 +81,25 @@ def search_each(
     asked = [([rules[int(place)] for place in places], nominal) for *places, nominal in groups.tolist()]
     topics = [repr((question.__name__, *one)) for one in asked]
     keys = list(zip((topics[g] for g in group.ravel().tolist()), n1.tolist(), n2.tolist(), strict=True))
-    found = {key: _remembered.get(key) for key in keys}
-    new: dict[str, list[tuple[str, int, int]]] = {}
-    for key in (key for key, answer in found.items() if answer is None):
-        new.setdefault(key[0], []).append(key)
+    with _lock:  # Another thread may be searching the mirror images of these curves.
+        if len(_remembered) > _MOST_REMEMBERED:
+            forget()
+        new: dict[int, list[tuple[int, int]]] = {}
+        for g, *design in np.unique(np.column_stack([group.ravel(), n1, n2]), axis=0).tolist():
+            if (topics[g], *design) not in _remembered:
+                new.setdefault(g, []).append(tuple(design))
 
-    def answer(part: list[tuple[str, int, int]]) -> None:
-        chosen: Any
-        chosen, nominal = asked[topics.index(part[0][0])]
-        first, second = (np.array([key[side] for key in part], float) for side in (1, 2))
-        answers = question(*chosen, Designs(first, second, chosen[0].future), nominal).tolist()
-        found.update(zip(part, answers, strict=True))
+        def answer(g: int, pairs: list[tuple[int, int]]) -> None:
+            chosen: Any
+            chosen, nominal = asked[g]
+            first, second = np.array(pairs, float).T.copy()
+            answers = question(*chosen, Designs(first, second, chosen[0].future), nominal).tolist()
+            _remembered.update(((topics[g], *pair), one) for pair, one in zip(pairs, answers, strict=True))
 
-    parts = [some[start : start + _DESIGNS] for some in new.values() for start in range(0, len(some), _DESIGNS)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # The kernels release the GIL.
-        list(pool.map(answer, parts))
-    if len(_remembered) > _MOST_REMEMBERED:
-        forget()
-    _remembered.update(found)
-    return np.array([found[key] for key in keys]), mirrored
+        parts = [(g, some[k : k + _DESIGNS]) for g, some in new.items() for k in range(0, len(some), _DESIGNS)]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:  # The kernels release the GIL.
+            list(pool.map(lambda part: answer(*part), parts))
+        return np.array([_remembered[key] for key in keys]), mirrored
 
 
 def lowest_coverage(rule: BuiltIn, designs: Designs, level: float) -> FloatArray:
@@ -134,9 +136,11 @@ def _extremes(quotients: worst.Function, points: FloatArray) -> tuple[FloatArray
 
 
 def _of_multipliers(rule: Rule, other: Rule, designs: Designs, alpha: float) -> tuple[FloatArray, FloatArray]:
-    def quotients(rows: IntArray, logits: FloatArray, _wanted: BoolArray) -> FloatArray:
-        points = Points(*shares(logits.ravel()), designs[rows].repeat(logits.shape[1]), alpha)
-        return (rule(points) / other(points).clip(1e-150)).reshape(logits.shape)  # A series can fall below 0.
+    def quotients(rows: IntArray, logits: FloatArray, wanted: BoolArray) -> FloatArray:
+        found = np.full(logits.shape, np.nan)
+        points = Points(*shares(logits[wanted]), designs[rows[np.nonzero(wanted)[0]]], alpha)
+        found[wanted] = rule(points) / other(points).clip(1e-150)  # A series can fall below 0.
+        return found
 
     return _extremes(quotients, worst.scan_within([rule, other], designs, alpha, worst.EVERY_RATIO))
 

@@ -66,9 +66,11 @@ def _families(given: dict[str, dict[str, Any]], names: Sequence[str], option: st
     def settings(item: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         flat: dict[str, Any] = {}
         for key, value in item.items():
+            if key in ("label", "fingerprint", "file_fingerprints"):
+                continue
             if isinstance(value, dict):
                 flat |= settings(value, f"{prefix}{key} ")
-            elif key not in ("label", "fingerprint") and option != key and not option.endswith(f"_{key}"):
+            elif option != key and not option.endswith(f"_{key}"):
                 flat[prefix + key] = value
         return flat
 

@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis import measures
-from sweep.analysis.chunks import by_chunk
-from sweep.analysis.study import DIMENSIONS, labels, on_plane, study, with_dimensions
+from sweep.analysis.chunks import asked_places, by_chunk
+from sweep.analysis.study import DIMENSIONS, SIDES, labels, on_plane, statuses, with_dimensions
 from sweep.model.errors import InputError
 from sweep.model.schema import DONE, EXCLUDED, FAILED, PENDING
 
@@ -18,11 +18,7 @@ MOST_CELLS = 2_000_000
 
 def asked_designs(ds: xr.Dataset) -> np.ndarray:
     """The (n1, n2) pairs that were asked for, as rows."""
-    n1, n2 = (np.array(labels(ds, side)) for side in ("n1", "n2"))
-    if "designs" not in study(ds).spec:
-        return np.column_stack([n1.repeat(len(n2)), np.tile(n2, len(n1))])
-    pairs = np.array(study(ds).spec["designs"])
-    return pairs[np.isin(pairs[:, 0], n1) & np.isin(pairs[:, 1], n2)]
+    return np.column_stack([np.array(labels(ds, side))[at] for side, at in zip(SIDES, asked_places(ds), strict=True)])
 
 
 def designs(ds: xr.Dataset) -> xr.Dataset:
@@ -44,10 +40,8 @@ def designs(ds: xr.Dataset) -> xr.Dataset:
     """
     if "design" in ds.dims:
         return ds
-    whole, pairs = with_dimensions(ds), asked_designs(ds)
-    places = {
-        side: xr.Variable("design", whole.indexes[side].get_indexer(pairs[:, k])) for k, side in enumerate(("n1", "n2"))
-    }
+    whole = with_dimensions(ds)
+    places = {side: xr.Variable("design", at) for side, at in zip(SIDES, asked_places(ds), strict=True)}
     joined = whole.isel(places).transpose("method", "design", ..., missing_dims="ignore")
     return joined.set_index(design=["n1", "n2"]).squeeze(
         [dim for dim in joined.dims if dim not in (*ds.dims, "design")]
@@ -63,8 +57,8 @@ def coordinates(ds: xr.Dataset) -> dict[str, str]:
     }
 
 
-def _status(chunk: xr.Dataset, value: xr.DataArray) -> xr.DataArray:
-    status = chunk["status"] if "status" in chunk else xr.where(chunk["coverage"].notnull(), DONE, PENDING)
+def _status(chunk: xr.Dataset, value: xr.Variable) -> xr.Variable:
+    status = statuses(chunk)
     if "ratio" in value.dims:
         return status
     unfinished = xr.where((status == FAILED).any("ratio"), FAILED, PENDING)
@@ -74,15 +68,19 @@ def _status(chunk: xr.Dataset, value: xr.DataArray) -> xr.DataArray:
 def _frames(ds: xr.Dataset, name: str) -> Iterator[pd.DataFrame]:
     for _, chunk in by_chunk(ds, [*measures.inputs(name), "status", "coverage"]):
         found = measures.measure(chunk, name)
-        found = found.assign(status=_status(chunk, found["value"])).compute()
-        sizes = {dim: found.sizes[dim] for dim in DIMENSIONS if dim in found["value"].dims}
-        arrays = {str(key): array.variable.set_dims(sizes).to_numpy() for key, array in found.data_vars.items()}
+        variables = {str(key): found.variables[key] for key in found.data_vars}
+        variables["status"] = _status(chunk, variables["value"])
+        sizes = {dim: found.sizes[dim] for dim in ("method", "design", *DIMENSIONS) if dim in variables["value"].dims}
+        arrays = {key: variable.set_dims(sizes).to_numpy() for key, variable in variables.items()}
         places = np.nonzero(arrays["status"] != EXCLUDED)
+        at = dict(zip(sizes, places, strict=True))
+        at |= dict.fromkeys(SIDES, at["design"])
         columns = {
-            dim: pd.Categorical.from_codes(place, labels(ds, dim))
+            dim: pd.Categorical.from_codes(at[dim], labels(ds, dim))
             if dim in ("method", "population")
-            else chunk[dim].to_numpy()[place]
-            for dim, place in zip(sizes, places, strict=True)
+            else chunk.variables[dim].values[at[dim]]
+            for dim in DIMENSIONS
+            if dim in at
         }
         yield pd.DataFrame(columns | {key: array[places] for key, array in arrays.items()})
 

@@ -3,48 +3,82 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from sweep.analysis.study import study
+from sweep.analysis.study import SIDES, labels, study
 
 _BYTES = 40_000_000
-_SIDES = ("n1", "n2")
+Places = tuple[np.ndarray, np.ndarray]  # Positions on n1 and on n2.
 
 
-def by_chunk(ds: xr.Dataset, variables: Sequence[str]) -> Iterator[tuple[tuple[Any, ...], xr.Dataset]]:
-    """Each chunk that holds designs of the study: its index in an array on (n1, n2), and those of the
-    variables that the dataset has, loaded.
+def asked_places(ds: xr.Dataset) -> Places:
+    """Where the designs that were asked for lie."""
+    if not len(pairs := study(ds).designs):
+        rows, columns = np.indices([ds[side].size for side in SIDES]).reshape(2, -1)
+        return rows, columns
+    rows, columns = (pd.Index(labels(ds, side)).get_indexer(pairs[:, k]) for k, side in enumerate(SIDES))
+    return rows[found := (rows >= 0) & (columns >= 0)], columns[found]
+
+
+def by_chunk(ds: xr.Dataset, variables: Sequence[str]) -> Iterator[tuple[Places, xr.Dataset]]:
+    """The study's designs, some at a time: their places, and those of the variables that the dataset has.
+
+    A chunk is loaded, and has the dimension `design` in place of n1 and n2.
     """
     ds = ds[[name for name in dict.fromkeys(variables) if name in ds]]
-    sizes = [ds.sizes[side] for side in _SIDES]
-    room = _BYTES / (ds.nbytes / math.prod(sizes))
+    room = _BYTES / (ds.nbytes / ds.sizes["n1"] / ds.sizes["n2"])  # In designs.
+    gathered: list[tuple[Places, dict[str, xr.Variable]]] = []
+    for rows, columns, places in _tiles(ds, room):
+        if gathered and sum(len(at[0]) for at, _ in gathered) + len(places[0]) > room:
+            yield _joined(ds, gathered)
+            gathered = []
+        tile = ds.isel(n1=rows, n2=columns)
+        tile = tile.compute() if room > 1 / 8 else tile.chunk(level=1)
+        within = np.searchsorted(rows, places[0]) * len(columns) + np.searchsorted(columns, places[1])
+        gathered.append((places, {str(name): _by_design(tile.variables[name], within) for name in tile.data_vars}))
+    if gathered:
+        yield _joined(ds, gathered)
+
+
+def _tiles(ds: xr.Dataset, room: float) -> Iterator[tuple[np.ndarray, np.ndarray, Places]]:
+    """The rows and columns of each rectangle that is read at once, and the designs in it, in order."""
+    sizes = [ds.sizes[side] for side in SIDES]
     # Whole chunks of the store are taken where one fits, so that none is read twice.
     chunks = next(iter(ds.data_vars.values())).encoding.get("preferred_chunks", {})
-    steps = [min(int(np.max(chunks.get(side, 1))), size) for side, size in zip(_SIDES, sizes, strict=True)]
+    steps = [min(int(np.max(chunks.get(side, 1))), size) for side, size in zip(SIDES, sizes, strict=True)]
     steps = steps if math.prod(steps) <= 8 * room else [1, 1]
-    listed = np.array(study(ds).spec.get("designs", np.empty((0, 2))))
-    places: Iterator[Any]
-    if room < math.prod(sizes) > 10 * len(listed) > 0:
-        places = _occupied(ds, listed, [max(step, 32) if room > 1000 else step for step in steps])
+    listed = study(ds).designs
+    if room < math.prod(sizes) > 10 * len(listed) > 0:  # Larger tiles would only hold more empty space.
+        steps = [max(step, 32) if room > 1000 else step for step in steps]
     else:
         steps[1] = min(sizes[1], steps[1] * max(1, int(room / math.prod(steps))))
         steps[0] *= max(1, int(room / math.prod(steps)))
-        places = itertools.product(
-            *(np.array_split(np.arange(n), range(step, n, step)) for n, step in zip(sizes, steps, strict=True))
-        )
-    for rows, columns in places:
-        chunk = ds.isel(n1=rows, n2=columns)
-        yield np.ix_(rows, columns), chunk.compute() if chunk.nbytes < 8 * _BYTES else chunk.chunk(level=1)
+    if not len(listed):
+        sides = (np.array_split(np.arange(n), range(step, n, step)) for n, step in zip(sizes, steps, strict=True))
+        for rows, columns in itertools.product(*sides):
+            yield rows, columns, (rows.repeat(len(columns)), np.tile(columns, len(rows)))
+        return
+    first, second = asked_places(ds)
+    tiles = first // steps[0] * sizes[1] + second // steps[1]
+    order = np.lexsort((second, first, tiles))
+    for own in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
+        yield np.unique(first[own]), np.unique(second[own]), (first[own], second[own])
 
 
-def _occupied(ds: xr.Dataset, designs: np.ndarray, steps: list[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    at = np.column_stack([ds.indexes[side].get_indexer(designs[:, k]) for k, side in enumerate(_SIDES)])
-    tiles: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for i, j in at[(at >= 0).all(axis=1)].tolist():
-        tiles.setdefault((i // steps[0], j // steps[1]), []).append((i, j))
-    for pairs in tiles.values():
-        rows, columns = zip(*pairs, strict=True)
-        yield np.unique(rows), np.unique(columns)
+def _by_design(variable: xr.Variable, places: np.ndarray) -> xr.Variable:
+    variable = variable.transpose("method", *SIDES, ...)
+    flat = variable.data.reshape(variable.shape[0], -1, *variable.shape[3:])
+    kept = flat if flat.shape[1] == len(places) else flat[:, places]
+    return xr.Variable(("method", "design", *variable.dims[3:]), kept)
+
+
+def _joined(ds: xr.Dataset, tiles: Sequence[tuple[Places, dict[str, xr.Variable]]]) -> tuple[Places, xr.Dataset]:
+    (rows, columns), variables = tiles[0]
+    if len(tiles) > 1:
+        rows, columns = (np.concatenate([places[k] for places, _ in tiles]) for k in (0, 1))
+        variables = {name: xr.Variable.concat([own[name] for _, own in tiles], "design") for name in variables}
+    sizes = {side: ("design", ds[side].to_numpy()[at]) for side, at in zip(SIDES, (rows, columns), strict=True)}
+    return (rows, columns), ds.drop_dims(SIDES).assign(variables).assign_coords(sizes)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -14,6 +15,7 @@ from sweep.analysis.study import on_plane
 from sweep.analysis.verdicts import INPUTS, summary
 
 Row = dict[str, Any]  # A curve's labels and summary. Its population is "" if there is no such dimension.
+CURVE = ("method", "n1", "n2", "level", "population")  # The axes that label a curve.
 
 
 def curves(ds: xr.Dataset, looks: int | None = None, tolerance: float = 0.0) -> Iterator[pd.DataFrame]:
@@ -21,8 +23,16 @@ def curves(ds: xr.Dataset, looks: int | None = None, tolerance: float = 0.0) -> 
     ds = on_plane(ds)
     for _, chunk in by_chunk(ds, INPUTS):
         lowest = summary(chunk, looks or ds["coverage"].size, tolerance=tolerance)
-        frame = lowest.reset_coords(drop=True).to_dataframe().reset_index()
-        yield frame[frame["verdict"] != "excluded"].assign(**({} if "population" in frame else {"population": ""}))
+        frame = as_rows(lowest)
+        yield frame if "population" in frame else frame.assign(population="")
+
+
+def as_rows(lowest: xr.Dataset) -> pd.DataFrame:
+    """A chunk's summary with the labels of each curve, without the curves that are excluded."""
+    asked = np.nonzero(lowest["verdict"].to_numpy() != "excluded")
+    names = [*(name for name in CURVE if name in lowest.coords), *map(str, lowest.data_vars)]
+    columns = {name: lowest.variables[name].to_base_variable().set_dims(lowest["verdict"].sizes) for name in names}
+    return pd.DataFrame({name: column.values[asked] for name, column in columns.items()})
 
 
 @dataclass

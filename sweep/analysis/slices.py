@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
-from sweep.analysis.study import labels, on_plane, study
+from sweep.analysis.study import labels, on_plane, statuses, study
 from sweep.model.errors import InputError, listing
 from sweep.model.schema import DONE, EXCLUDED
 
@@ -45,8 +45,8 @@ def _progress(ds: xr.Dataset) -> np.ndarray:
     """On (n1, n2): 0 with no results, 1 with some, 2 with all."""
     progress = np.zeros((ds.sizes["n1"], ds.sizes["n2"]), np.int8)
     for place, chunk in by_chunk(ds, ["status" if "status" in ds else "coverage"]):
-        status = chunk.variables["status"] if "status" in chunk else chunk.variables["coverage"].notnull() + 1
-        others = [dim for dim in status.dims if dim not in ("n1", "n2")]
+        status = statuses(chunk)
+        others = [dim for dim in status.dims if dim != "design"]
         some = (status == DONE).any(others)
         progress[place] = some * 1 + (some & ((status == DONE) | (status == EXCLUDED)).all(others))
     return progress

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ import xarray as xr
 from sweep.model.definitions import NO_FUTURE, Future, Procedure, Test
 from sweep.model.hypothesis import Hypothesis
 from sweep.model.records import Entry, by_name, read_options
-from sweep.model.schema import EXCLUDED
+from sweep.model.schema import DONE, EXCLUDED, PENDING
 from sweep.problems import DEFAULT, PROBLEMS
 from sweep.problems.record import Problem
 
 DIMENSIONS = ("method", "n1", "n2", "ratio", "level", "population", "effect")
+SIDES = ("n1", "n2")
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class BuiltIn:
 
     @property
     def symmetric(self) -> bool:
-        """Whether swapping the groups is known to change nothing. An option might favour one of them."""
-        return self.problem == DEFAULT.name and self.options == "{}" and self.future[0] == self.future[1]
+        """Whether swapping the groups is known to change nothing."""
+        return getattr(self.definition, "symmetric", False) and self.future[0] == self.future[1]
 
     @property
     def definition(self) -> Any:
@@ -55,6 +56,11 @@ class Study:
     future: Future
     methods: dict[str, dict[str, Any]]  # As the spec gives them, by label.
     populations: dict[str, dict[str, Any]]
+
+    @cached_property
+    def designs(self) -> np.ndarray:
+        """The (n1, n2) pairs as rows, or none if the study has every pair of its sizes."""
+        return np.array(self.spec.get("designs", ()), int).reshape(-1, 2)
 
     def entry(self, label: str) -> Entry | None:
         """The built-in method behind a label, if there is one."""
@@ -102,6 +108,11 @@ def is_shown(variable: str) -> bool:
 def labels(ds: xr.Dataset, dim: str) -> list[Any]:
     """An axis as a list, which has one label if a selection has reduced it."""
     return ds.variables[dim].values.ravel().tolist()
+
+
+def statuses(ds: xr.Dataset) -> xr.Variable:
+    """Each cell's status. If a selection has left that out, a cell with no coverage counts as pending."""
+    return ds.variables["status"] if "status" in ds else xr.where(ds.variables["coverage"].notnull(), DONE, PENDING)
 
 
 def along(ds: xr.Dataset, dim: str, function: Callable[[Any], Any]) -> xr.DataArray:

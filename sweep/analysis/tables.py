@@ -11,16 +11,15 @@ import xarray as xr
 from sweep.analysis import lengths, targets
 from sweep.analysis.cells import asked_designs
 from sweep.analysis.chunks import by_chunk
-from sweep.analysis.overall import Overall, Row, curves, overall
+from sweep.analysis.overall import CURVE, Overall, Row, curves, overall
 from sweep.analysis.slices import in_table_order
-from sweep.analysis.study import labels, normal_data, on_plane, study
+from sweep.analysis.study import labels, normal_data, on_plane, statuses, study
 from sweep.io.tabular import Table, format_coverage, format_ratio
 from sweep.model.schema import EXCLUDED
 
 MOST_ROWS = 200
 _GUARANTEES = {"proven": "proven", "checked": "checked numerically", "no": "none"}
 _NUMERIC = ("n1", "n2", "level", "lowest coverage", "at ratio", "boundary length")
-_CURVE = ("method", "n1", "n2", "level", "population")
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,20 @@ def _boundaries(ds: xr.Dataset, rows: Sequence[Row]) -> dict[tuple[Any, ...], _B
     ratios = part["ratio"].to_numpy()
     for _, chunk in by_chunk(part, (*lengths.INPUTS, *targets.INPUTS, "coverage", "status")):
         compared = lengths.compared_lengths(chunk).assign(other=targets.differs_from_reference(chunk))
-        compared["asked"] = chunk["status"] != EXCLUDED if "status" in chunk else xr.ones_like(chunk["length"], bool)
-        dims = [dim for dim in _CURVE if dim in chunk.dims]
-        arrays = {name: array.transpose(*dims, "ratio").to_numpy() for name, array in compared.data_vars.items()}
+        compared["asked"] = statuses(chunk) != EXCLUDED
+        dims = [dim for dim in CURVE if dim in chunk.dims]
+        arrays = {name: one.transpose("design", *dims, "ratio").to_numpy() for name, one in compared.data_vars.items()}
         places = {dim: {label: k for k, label in enumerate(labels(chunk, dim))} for dim in dims}
-        for row in (row for row in rows if row["n1"] in places["n1"] and row["n2"] in places["n2"]):
-            curve = tuple(places[dim][row[dim]] for dim in dims)
+        designs = {pair: k for k, pair in enumerate(zip(labels(chunk, "n1"), labels(chunk, "n2"), strict=True))}
+        for row in (row for row in rows if (row["n1"], row["n2"]) in designs):
+            curve = designs[row["n1"], row["n2"]], *(places[dim][row[dim]] for dim in dims)
             low, high = np.flatnonzero(arrays["asked"][curve])[[0, -1]]
             ends = problem.least_favourable(row["n1"], row["n2"])
             end = low if ends == [0] or (0 in ends and ratios[low] == 0 and ratios[high] < np.inf) else high
             value, remark = arrays["value"][curve][end], "median" if arrays["by_median"][curve][end] else ""
             if arrays["other"][curve][end] and not math.isnan(value):
                 value, remark = np.nan, "other target"
-            found[tuple(row[key] for key in _CURVE)] = _Boundary(value, ratios[end], remark)
+            found[tuple(row[key] for key in CURVE)] = _Boundary(value, ratios[end], remark)
     return found
 
 
@@ -92,7 +92,7 @@ def _table(ds: xr.Dataset, rows: Sequence[Row], options: Options, *notes: str) -
     kinds = dict(zip(labels(ds, "method"), targets.kinds(ds).to_numpy().tolist(), strict=True))
     blank_row = {"method": labels(ds, "method")[0], "level": 0, "population": "", "verdict": ""}
     for row in [blank_row, *rows]:  # The first gives the header, even if there are no others.
-        entry, boundary = about.entry(row["method"]), boundaries.get(tuple(map(row.get, _CURVE)), _Boundary())
+        entry, boundary = about.entry(row["method"]), boundaries.get(tuple(map(row.get, CURVE)), _Boundary())
         scope = "all ratios" if row.get("all_ratios") else "grid"
         lines.append(
             {

@@ -84,12 +84,13 @@ def _outer(indexes: Any) -> tuple[Any, ...]:
 
 
 class _Source:
-    def __init__(self, files: Files, view: Manifest) -> None:
+    def __init__(self, files: Files, view: Manifest, whole: bool) -> None:
         self.files, self.labels, self.layout = files, view.labels, view.layout
         self.stored = _Stored(files, self.labels)
         # A part of a store shows only the designs that it asked for.
         first, *others = view.contents.requests
         self.listed = np.array(first.designs) @ [2**32, 1] if first.designs and not others else None
+        self.whole = self.stored if whole else None  # While the store is like this, it has no other designs.
 
     def read(self, variable: Variable, picks: dict[str, np.ndarray]) -> np.ndarray:
         """The values on the variable's own dimensions."""
@@ -105,7 +106,7 @@ class _Source:
             self.stored = _Stored(self.files, self.labels)
         if failure:
             raise failure
-        if self.listed is not None:
+        if self.listed is not None and stored is not self.whole:
             first, second = (self.labels[axis][picks[axis]] for axis in self.layout.design)
             unlisted = ~np.isin(first[:, None] * 2**32 + second, self.listed)
             np.moveaxis(values, range(len(self.layout.named)), range(-len(self.layout.named), 0))[unlisted] = (
@@ -145,7 +146,7 @@ def open_view(files: Files, part: Contents | None = None, *, dask: bool = True) 
     """
     view = Manifest.of(part) if part else require(files)
     view = replace(view, order={axis: sorted(labels) for axis, labels in view.order.items()})
-    source = _Source(files, view)
+    source = _Source(files, view, whole=not part)
     dataset = assemble(
         view, {name: indexing.LazilyIndexedArray(_Array(source, v)) for name, v in view.variables.items()}
     )

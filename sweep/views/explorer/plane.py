@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
+from sweep.analysis.overall import as_rows
 from sweep.analysis.study import study
 from sweep.analysis.verdicts import INPUTS, VALIDITY, summary
 from sweep.model.schema import FAILED
@@ -57,8 +58,7 @@ def cells_of(ds: xr.Dataset, selection: Selection) -> xr.Dataset:
 
 def _rows(chunk: xr.Dataset, looks: int, search: bool, one_ratio: bool) -> pd.DataFrame:
     lowest = summary(chunk, looks, search=search).assign(failed=(chunk["status"] == FAILED).any("ratio"))
-    rows = lowest.to_dataframe().reset_index()
-    rows = rows[rows["verdict"] != "excluded"]
+    rows = as_rows(lowest)
     verdict = "done" if one_ratio else rows["verdict"]  # One ratio says nothing of validity.
     state = np.select([rows["failed"], rows["missing"] > 0], ["failed", "pending"], verdict)
     return rows[["n1", "n2", "coverage", "coverage_se", "ratio"]].assign(state=pd.Categorical(state, STATES))
@@ -67,8 +67,8 @@ def _rows(chunk: xr.Dataset, looks: int, search: bool, one_ratio: bool) -> pd.Da
 def read_plane(ds: xr.Dataset, selection: Selection) -> Plane:
     part, notes = cells_of(ds, selection), []
     sizes = part["n1"].to_numpy(), part["n2"].to_numpy()
-    listed, most = study(ds).spec.get("designs", ()), min(_MOST_CELLS / part.sizes["ratio"], _MOST_DESIGNS)
-    count = len(listed) or len(sizes[0]) * len(sizes[1])
+    listed, most = len(study(ds).designs), min(_MOST_CELLS / part.sizes["ratio"], _MOST_DESIGNS)
+    count = listed or len(sizes[0]) * len(sizes[1])
     if count > most and not listed:
         rows = spaced(len(sizes[0]), max(most**0.5, most / len(sizes[1])))
         part = part.isel(n1=rows, n2=spaced(len(sizes[1]), most / len(rows)))

@@ -92,7 +92,7 @@ def select(ds: xr.Dataset, query: Query) -> Selection:
     matches = {dim: _match(ds, dim, text) for dim, text in typed.items()}
     wanted = {dim: label for dim, (label, _) in matches.items() if label is not None}
     wanted = wanted if wanted.keys() >= set(dims) - {"ratio"} else _first_sight(ds) | wanted
-    listed = np.array(study(ds).spec.get("designs", ()), int)
+    listed = study(ds).designs
     for dim in dims:
         choices = order if dim == "method" else ds[dim].to_numpy().tolist()
         choices = selection.choices[dim] = _partners(ds, listed, selection.labels["n1"]) if dim == "n2" else choices

@@ -53,7 +53,7 @@ def _coverage_map(chosen: Slice, options: Options, _looks: int) -> CaptionedFigu
     coverage, on_grid = np.full((ds.sizes["n1"], ds.sizes["n2"], ds.sizes["method"]), np.nan), False
     for place, chunk in by_chunk(ds, measures.inputs("lowest_coverage")):
         lowest = measures.measure(chunk, "lowest_coverage").compute()
-        coverage[place] = lowest["value"].transpose("n1", "n2", ...).to_numpy().reshape(coverage[place].shape)
+        coverage[place] = lowest["value"].transpose("design", ...).to_numpy().reshape(coverage[place].shape)
         on_grid |= bool(lowest["on_grid"].any())
     edges, shades = coverage_classes(level)
     figure, columns = canvas.panels(ds.sizes["method"], height=2.7, options=options)
@@ -87,7 +87,7 @@ def _dominance_map(chosen: Slice, options: Options, looks: int) -> CaptionedFigu
     winner, on_grid = np.full((ds.sizes["n1"], ds.sizes["n2"]), np.nan), False
     for place, chunk in by_chunk(ds, dominance.INPUTS):
         verdicts = dominance.dominance(chunk, looks)["verdict"].to_numpy()
-        verdicts = verdicts.reshape(len(methods), len(methods), *winner[place].shape)
+        verdicts = verdicts.reshape(len(methods), len(methods), -1)
         wins = ((verdicts == "yes") | (grid := verdicts == "holds on grid")).sum(axis=1)
         clear = (wins.max(axis=0) > 0) & ((wins == wins.max(axis=0)).sum(axis=0) == 1)
         blank = (verdicts == "incomplete").any(axis=(0, 1)) | (verdicts == "excluded").all(axis=(0, 1))

@@ -38,7 +38,7 @@ def normalise(weight: FloatArray, real: FloatArray, imaginary: FloatArray, waves
 
 def waves(size: int) -> FloatArray:
     """The cosine and sine that `normalise` takes."""
-    return _WAVES.take(np.arange(size), axis=1, mode="wrap")
+    return _WAVES.take(np.arange(size) % _WAVES.shape[1], axis=1)
 
 
 @reduction

@@ -43,7 +43,7 @@ def brief(value: object) -> str:
 def listing(values: Sequence[object], most: int = 12) -> str:
     """Values joined by commas, with the middle of a long list left out."""
     if len(values) > most:
-        return f"{listing(values[: most - 3])}, ..., {listing(values[-2:])} ({len(values):,} values)"
+        return f"{listing(values[: most - 3], most)}, ..., {listing(values[-2:])} ({len(values):,} values)"
     return ", ".join(f"{value:.12g}" if isinstance(value, float) else str(value) for value in values)
 
 

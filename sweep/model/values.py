@@ -23,6 +23,8 @@ def number(typed: Any, what: str) -> float:
     """A real number or infinity, from a number or from text such as 95%, 1e-3, 1/4 or inf."""
     if type(typed) is float and typed == typed:  # The common case, on axes of a million values.
         return typed
+    if getattr(typed, "ndim", None) == 0:  # As a selection from a dataset is.
+        typed = np.asarray(typed).item()
     if isinstance(typed, str):
         text = typed.strip().lower().replace("−", "-").replace("∞", "inf").replace(".inf", "inf")
         top, slash, bottom = (part.strip() for part in text.removesuffix("%").partition("/"))
@@ -73,7 +75,7 @@ def ratio(typed: Any) -> float:
 
 def ratio_range(typed: Any) -> tuple[float, float]:
     """The two ends of a range of ratios, from a pair, from LOW:HIGH or from a single ratio."""
-    ends = typed.split(":") if isinstance(typed, str) else typed if isinstance(typed, list | tuple) else [typed]
+    ends = typed.split(":") if isinstance(typed, str) else list(typed) if np.iterable(typed) else [typed]
     if len(ends) not in (1, 2) or ratio(ends[0]) > ratio(ends[-1]):
         raise InputError(f"{brief(typed)} is not a range of ratios. Give its low and high end, like 0.25:4.")
     return ratio(ends[0]), ratio(ends[-1])

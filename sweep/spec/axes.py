@@ -151,4 +151,4 @@ def _range(typed: Mapping[str, Any], what: str, read: Callable[[Any], Any]) -> S
         return np.rint(grid).astype(int).tolist()
     if low < 0 < high:
         grid[abs(grid) < 1e-13 * (high - low)] = 0.0
-    return [float(f"{value:.12g}") for value in grid.tolist()]
+    return [read(float(f"{value:.12g}")) for value in grid.tolist()]  # Rounding can take a level to 1.

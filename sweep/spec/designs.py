@@ -13,6 +13,7 @@ from sweep.spec import axes
 from sweep.spec.document import key_name
 
 Pairs = list[list[int]]
+_PAIR = (list, tuple, np.ndarray)
 
 
 def read_designs(given: Mapping[str, Any]) -> tuple[list[int], list[int], Pairs | None]:
@@ -70,12 +71,12 @@ def _multiples(typed: Any, key: str, sizes: list[int]) -> IntArray:
 
 def _listed(typed: Any) -> IntArray:
     pairs = axes.items(typed, "designs")
-    if len(pairs) == 2 and not any(isinstance(pair, list | tuple) for pair in pairs):
+    if len(pairs) == 2 and not any(isinstance(pair, _PAIR) for pair in pairs):
         pairs = [pairs]
     found = []
     for index, pair in enumerate(pairs):
         try:
-            if not isinstance(pair, list | tuple) or len(pair) != 2:
+            if not isinstance(pair, _PAIR) or len(pair) != 2:
                 raise InputError(f"design {brief(pair)} is not a pair of sizes. Write designs like [[5, 5], [3, 15]].")
             found.append((axes.size(pair[0], "n1"), axes.size(pair[1], "n2")))
         except InputError as error:

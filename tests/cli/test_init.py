@@ -1,7 +1,8 @@
+import json
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, cli, printed
 
 from sweep import InputError
 from sweep.cli.init import init
@@ -31,3 +32,21 @@ def test_a_users_module_is_left_alone():
 def test_an_unknown_example_is_answered_with_the_list():
     with pytest.raises(InputError, match="atlas, conjecture"):
         init(example="papre")
+
+
+def test_the_starter_runs_and_is_never_overwritten():
+    printed("init")
+    with pytest.raises(InputError, match="exists"):
+        printed("init")
+    plan = json.loads(printed("plan", "sweep.yaml", "--json"))
+    assert plan["cells"] == plan["pending"] == 4 * 2 * 3 * 43
+    assert not Path("results").exists()
+    cli("run", "sweep.yaml")
+    assert {path.name for path in Path("results/sweep-report").iterdir()} >= {
+        "index.html",
+        "domination.png",
+        "coverage.png",
+        "length.png",
+        "tradeoff.png",
+    }
+    assert json.loads(printed("plan", "sweep.yaml", "--json"))["pending"] == 0

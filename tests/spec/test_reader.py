@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from helpers import ROOT, SMALL, SWEEP, assert_same, cli, write_spec
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -231,18 +232,19 @@ def test_every_config_loads(path):
     assert read_spec(path).request.cells > 100
 
 
-def test_the_starter_runs_and_is_never_overwritten():
-    cli("init")
-    assert "exists" in cli("init", status=2).stderr
-    plan = json.loads(cli("plan", "sweep.yaml", "--json").stdout)
-    assert plan["cells"] == plan["pending"] == 4 * 2 * 3 * 43
-    assert not Path("results").exists()
-    cli("run", "sweep.yaml")
-    assert {path.name for path in Path("results/sweep-report").iterdir()} >= {
-        "index.html",
-        "domination.png",
-        "coverage.png",
-        "length.png",
-        "tradeoff.png",
-    }
-    assert json.loads(cli("plan", "sweep.yaml", "--json").stdout)["pending"] == 0
+def test_numbers_as_numpy_and_xarray_hand_them_over():
+    designs = read_spec({**SMALL, "n1": None, "n2": None, "designs": list(np.array([[3, 4], [2, 9]]))}).request.designs
+    assert designs == [[2, 9], [3, 4]]
+    assert sweep.sample_size("pooled", power=0.8, difference=xr.DataArray(0.5), sd1=np.array(1.0)).n1 == 64
+    assert sweep.advise(n1=8, n2=9, ratio=np.array([1, 4]), methods="hsu").ratio == (1, 4)
+
+
+def test_a_range_is_not_rounded_out_of_bounds():
+    with pytest.raises(InputError, match="level 1 is not between 0 and 1"):
+        read_spec({**SMALL, "level": {"from": 0.9, "to": 1 - 1e-13, "points": 3}})
+
+
+def test_a_long_list_of_choices_is_cut_once():
+    with pytest.raises(InputError, match="Choose from: normal") as caught:
+        read_spec({**SMALL, "populations": "????"})
+    assert str(caught.value).count("...") == 1

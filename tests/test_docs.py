@@ -8,6 +8,7 @@ A `bash` block is not run, but its `sweep` commands must have options that exist
 
 import contextlib
 import doctest
+import inspect
 import io
 import re
 import runpy
@@ -22,10 +23,12 @@ from typer.testing import CliRunner
 import sweep
 from sweep.analysis.measures import MEASURES
 from sweep.cli import app
-from sweep.spec import read_spec
+from sweep.execution import memory
+from sweep.model.definitions import target_name
+from sweep.problems.means.procedures import MOST_RESAMPLES
+from sweep.spec import axes, document, entries, read_spec, reader
 from sweep.spec.document import parse_document
 from sweep.spec.model import PLOTS
-from sweep.spec.reader import KEYS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
@@ -117,7 +120,46 @@ def test_the_reference_is_current():
     assert [name(page) for page, text in pages.items() if page.read_text("utf-8") != text] == [], "Run `make docs`."
 
 
-def test_the_lists_that_are_written_by_hand_are_whole():
+def test_every_kind_of_figure_is_described():
     kinds = [kind for kind in PLOTS if kind.replace("-", "_") not in MEASURES]
-    for page, names in (("spec", KEYS), ("figures", kinds)):
-        assert [one for one in names if f"`{one}`" not in (ROOT / f"docs/{page}.md").read_text("utf-8")] == []
+    assert [one for one in kinds if f"`{one}`" not in (ROOT / "docs/figures.md").read_text("utf-8")] == []
+
+
+def spec_table(heading):
+    """The cells of each row of the table under a heading of the page on specs."""
+    section = (ROOT / "docs/spec.md").read_text("utf-8").partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| ")][1:]
+
+
+def test_the_table_of_keys_is_the_readers():
+    rows = {key: row for row in spec_table("Keys") for key in re.findall(r"`(\w+)`", row[0])}
+    assert sorted(rows) == sorted(reader.KEYS)
+    assert set(rows) - set(inspect.signature(sweep.evaluate).parameters) == {"store", "plots", "cluster"}
+    assert set(re.findall(r"`(\w+)`", rows["simulation"][1])) == set(reader.SIMULATION_KEYS)
+    spec = read_spec({key: SMALL[key] for key in rows if rows[key][-1] == "required"})
+    simulation = spec.request.simulation
+    assert [rows[key][-1] for key in ("level", "populations", "align", "simulation", "problem", "store")] == [
+        str(*spec.request.axes["level"]),
+        *spec.populations,
+        f"`{target_name(spec.align)}`",
+        f"{simulation.replicates:,} replicates, seed {simulation.seed}",
+        f"`{spec.problem.name}`",
+        f"`{spec.store}`".replace("sweep", "<spec name>"),
+    ]
+
+
+def test_the_table_of_limits_is_the_readers():
+    stated = [[int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*\d|\d", row[1])] for row in spec_table("Limits")]
+    assert stated == [
+        [document.MOST_BYTES, document.MOST_DEPTH, document.MOST_VALUES],
+        [axes.MOST_VALUES],
+        [entries.MOST_ENTRIES],
+        [axes.MOST_SIZE],
+        [reader.MOST_EFFECT],
+        [reader.MOST_CELLS],
+        [reader.MOST_GRID],
+        [memory.MOST_VALUES],
+        [reader.MOST_REPLICATES],
+        [MOST_RESAMPLES],
+        [reader.MOST_OBSERVATIONS],
+    ]

@@ -22,6 +22,7 @@ from sweep.spec.document import read_document
 from sweep.spec.model import PLOTS, Request, Spec
 from sweep.spec.populations import read_populations
 
+MOST_EFFECT = 1000  # In standard deviations, as a margin is too.
 MOST_CELLS = 10**10
 MOST_GRID = 10**11  # With the cells that `designs` excludes.
 MOST_REPLICATES = 10**10
@@ -126,8 +127,10 @@ def _align(typed: Any) -> float:
 
 def read_effect(typed: Any) -> float:
     value = values.number(typed, "effect")
-    if abs(value) > 1000:
-        raise InputError(f"effect {value:g} is past the limit of 1,000. It is in standard deviations, like 0.5.")
+    if abs(value) > MOST_EFFECT:
+        raise InputError(
+            f"effect {value:g} is past the limit of {MOST_EFFECT:,}. It is in standard deviations, like 0.5."
+        )
     return value + 0.0
 
 
@@ -140,8 +143,8 @@ def _hypothesis(typed: Any) -> Hypothesis:
     if given.get("alternative") is None:
         raise InputError("hypothesis needs an alternative: less, greater, equivalent or two-sided.")
     hypothesis = Hypothesis.read(**given)
-    if max(map(abs, hypothesis.margins)) > 1000:
-        raise InputError("a margin is past the limit of 1,000. It is in standard deviations, as effect is.", "margin")
+    if max(map(abs, hypothesis.margins)) > MOST_EFFECT:
+        raise InputError(f"a margin is past the limit of {MOST_EFFECT:,}. It is in standard deviations.", "margin")
     return hypothesis
 
 
@@ -214,8 +217,8 @@ def _check_size(request: Request, effects: int) -> None:
         raise InputError(f"the spec has {cells:,} cells, past the limit of {MOST_CELLS:,}. Shorten an axis.", longest)
     if math.prod(map(len, request.axes.values())) > MOST_GRID:
         raise InputError(f"the designs span a grid past the limit of {MOST_GRID:,} cells. Use fewer sizes.", "designs")
-    if effects > 1000:
-        raise InputError(f"effect has {effects:,} values, past the limit of 1,000. Use fewer points.", "effect")
+    if effects > entries.MOST_ENTRIES:
+        raise InputError(f"effect has {effects:,} values, past the limit of {entries.MOST_ENTRIES:,}.", "effect")
 
 
 def check_exists(method: Method, sizes: Iterable[int], level: float, future: Future = NO_FUTURE) -> None:

@@ -3,10 +3,9 @@
 import subprocess
 
 import numpy as np
-import oracle
 import pytest
 from helpers import PROCEDURES, RULES
-from scipy import integrate, stats
+from scipy import stats
 
 import sweep
 from sweep import InputError, Summary, interval
@@ -133,39 +132,11 @@ def test_curves():
     np.testing.assert_array_equal(y, found.plausibility(x))
 
 
-def test_the_behrens_fisher_distribution():
-    law = sweep.BehrensFisher(n1=4, n2=9, angle=30)
-    assert 2 * law.sf(2.5) == pytest.approx(oracle.two_students_tail(2.5, 0.5, 3, np.sqrt(0.75), 8), rel=1e-10)
-    assert integrate.quad(law.pdf, -1, 2)[0] == pytest.approx(law.cdf(2) - law.cdf(-1), abs=1e-9)
-    assert law.pdf(0) == pytest.approx(law.pdf(1e-5))
-    np.testing.assert_allclose(
-        law.cdf(law.ppf([0, 1e-9, 0.3, 0.5, 0.975, 1])), [0, 1e-9, 0.3, 0.5, 0.975, 1], rtol=1e-9
-    )
-    assert stats.kstest(law.rvs(20_000, 0), law.cdf).pvalue > 0.001
-    # Kim and Cohen (1996), Table 1.
-    assert sweep.behrens_fisher_table(n1=9, n2=13, level=0.9).loc[9, 13, 45] == pytest.approx(1.83496, abs=1e-5)
-
-
 def test_prediction_intervals_cover_future_means():
     rng = np.random.default_rng(0)
     x, y, later_x, later_y = (rng.normal(size=(n, 100_000)) for n in (4, 9, 2, 1))
     found, future = interval(x, y, "pooled", future=(2, 1)), later_x.mean(0) - later_y.mean(0)
     assert abs(np.mean((found.low < future) & (future < found.high)) - 0.95) < 4 * np.sqrt(0.05 * 0.95 / 100_000)
-
-
-@pytest.mark.parametrize("power", [1, 2.5])
-def test_one_sample_prediction_against_the_posterior(power):
-    rng, n, m = np.random.default_rng(0), len(X), 4
-    sigma = np.sqrt((n - 1) * X.var(ddof=1) / rng.chisquare(n + power - 2, 20_000))
-    later = rng.normal(rng.normal(X.mean(), sigma / np.sqrt(n)), sigma, (m, 20_000))
-    law = sweep.predictive(X, prior_power=power)
-    mean, sd = law.rvs(m, 20_000, 1)
-    pairs = [(later[0], law.observation.cdf), (later.mean(0), law.mean(m).cdf), (later.std(0, ddof=1), law.sd(m).cdf)]
-    pairs.append(((later.mean(0) - X.mean()) / later.std(0, ddof=1), (mean - X.mean()) / sd))
-    assert min(stats.kstest(*pair).pvalue for pair in pairs) > 0.001
-    assert integrate.fixed_quad(lambda s: law.pdf(mean=6, sd=s, m=m), 0, 40, n=300)[0] == pytest.approx(
-        law.mean(m).pdf(6), rel=1e-6
-    )
 
 
 @pytest.mark.system

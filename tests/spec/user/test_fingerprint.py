@@ -81,10 +81,11 @@ def test_the_fingerprint_covers_closures_arrays_classes_and_decorated_helpers():
 def test_an_edited_method_never_reuses_old_cells():
     fingerprint()
     spec = write_spec({**SMALL, "methods": ["hsu", {"python": "mine.py:mine"}], "store": "s.zarr"})
-    cli("run", spec, "--no-report")
-    assert "Nothing to compute" in cli("run", spec, "--no-report").stdout
+    sweep.run(spec)
+    assert sweep.plan(spec).pending == 0
     fingerprint(scale=0.5)
-    assert "mine: its code has changed" in cli("run", spec, "--no-report", status=2).stderr
+    with pytest.raises(sweep.InputError, match="mine: its code has changed"):
+        sweep.run(spec)
     assert "Computed 16 cells" in cli("run", spec, "--no-report", "--overwrite").stdout
     np.testing.assert_allclose(plain().sweep.relative_length().sel({"method": "mine"}), 0.5)
 

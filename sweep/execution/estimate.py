@@ -36,12 +36,11 @@ def _processor_seconds(plan: Plan) -> float:
     started = time.monotonic()
     for blocks in sorted(groups.values(), key=lambda blocks: -sum(work.seconds for work in blocks)):
         seconds, group = sum(work.seconds for work in blocks), blocks[0].group
-        methods = [plan.spec.methods[names[0]] for names in group.names]
         # A user's method was timed when the spec was read, and is not run in this process.
-        if seconds > 0.5 and not methods[0].foreign and (not timed or time.monotonic() - started < _TRIAL):
+        if seconds > 0.5 and not group.foreign and (not timed or time.monotonic() - started < _TRIAL):
             paces[group.engine] = _pace(plan, blocks[len(blocks) // 4])
             timed += 1
-        total += seconds * (1.0 if methods[0].foreign else paces.get(group.engine, 1.0))
+        total += seconds * (1.0 if group.foreign else paces.get(group.engine, 1.0))
     return total + _STORING * plan.bytes * plan.pending / plan.spec.request.cells + _BLOCK * len(plan.work)
 
 

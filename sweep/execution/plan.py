@@ -35,6 +35,12 @@ class Group:
     engine: Engine
     names: Sequence[Names]
     positions: Sequence[tuple[int, ...]]
+    foreign: bool  # Whether it is a user's own method, which is alone in its group.
+
+    @property
+    def kind(self) -> tuple[str, str | None]:
+        """The estimated times of groups of one kind are likely to be off by the same factor."""
+        return self.engine.name, self.names[0][0] if self.foreign else None
 
 
 @dataclass(slots=True, eq=False)
@@ -111,7 +117,8 @@ class Plan:
             cells = int(self.selection.tiles(engine.family)[1].max()) * (1 + self._mirrors(engine))
             most = max(1, min(_BLOCK_VALUES // (cells * contents.width(engine.name)), 16))
             for part in np.array_split(np.arange(len(members)), math.ceil(len(members) / most)):
-                yield Group(engine, [members[k] for k in part], [positions[members[k]] for k in part])
+                own = [members[k] for k in part]
+                yield Group(engine, own, [positions[names] for names in own], self.spec.methods[own[0][0]].foreign)
 
     def _mirrors(self, engine: Engine) -> bool:
         """Whether the mirror image of a tile is a tile too, and the engine gains by having both."""
@@ -232,7 +239,7 @@ class Plan:
 
     @property
     def runs_users_code(self) -> bool:
-        return any(self.spec.methods[group.names[0][0]].foreign for group in {work.group for work in self.work})
+        return any(work.group.foreign for work in self.work)
 
     @property
     def tasks(self) -> int:

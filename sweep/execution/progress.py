@@ -1,14 +1,16 @@
 """A run's state, which the progress bar, the dashboard and the metrics all show."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sweep.execution.blocks import Summary
 from sweep.execution.plan import MAP_SIDE, Plan, Work
+from sweep.execution.tasks import Report
 from sweep.model.schema import CELLS
 from sweep.store.status import Failures
 
@@ -44,13 +46,28 @@ class Reporter(Callback):
         self.receive(progress.snapshot())
 
 
+@dataclass
+class _Timing:
+    """Seconds, for one kind of work."""
+
+    left: float = 0.0  # Estimated.
+    estimated: float = 0.0  # For the tasks that are stored.
+    taken: float = 0.0  # By those.
+
+    @property
+    def pace(self) -> float:
+        """Real seconds for an estimated one. Short tasks are mostly overhead, so less than a second counts in part."""
+        return (self.taken / self.estimated) ** min(self.taken, 1) if self.estimated else 1.0
+
+
 class Progress:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.state, self.workers = plan, "running", 0
         self.error: str | None = None
         self.started = self.last_commit = time.monotonic()
         self.cells, self.pending = plan.spec.request.cells, dict.fromkeys(plan.spec.methods, 0)
-        self.seconds_planned, self.seconds_left, self.pending_at_start = plan.seconds, 0.0, plan.pending
+        self.seconds_planned, self.pending_at_start = plan.seconds, plan.pending
+        self.timings: dict[Hashable, _Timing] = defaultdict(_Timing)
         self.lowest: Any = None
         self._failures: dict[Work, Any] = {}
         self._settled, self._failed = Counter[int](), Counter[int]()
@@ -58,7 +75,7 @@ class Progress:
             self._count(work, work.summary, 1)
 
     def _count(self, work: Work, summary: Summary, sign: int) -> None:
-        self.seconds_left += sign * summary.seconds
+        self.timings[work.group.kind].left += sign * summary.seconds
         self.lowest = min(filter(None, (self.lowest, summary.lowest)), default=None)
         if work.group.engine.family == CELLS:
             for names, cells in zip(work.group.names, summary.pending, strict=True):
@@ -66,12 +83,14 @@ class Progress:
             for total, own in ((self._settled, summary.settled), (self._failed, summary.failed)):
                 (total.update if sign > 0 else total.subtract)(own)
 
-    def record(self, work: Work, before: Summary, after: Summary) -> None:
+    def record(self, work: Work, before: Summary, report: Report) -> None:
         self._count(work, before, -1)
-        self._count(work, after, 1)
-        self.last_commit = time.monotonic()
-        if after.failures:
-            self._failures[work] = after.failures
+        self._count(work, report.summary, 1)
+        self.last_commit, timing = time.monotonic(), self.timings[work.group.kind]
+        timing.estimated += report.estimated
+        timing.taken += report.computing + report.storing
+        if report.summary.failures:
+            self._failures[work] = report.summary.failures
 
     def _each_failure(self) -> list[Any]:
         return [failure for listed in self._failures.values() for failure in listed]
@@ -99,14 +118,21 @@ class Progress:
     @property
     def fraction(self) -> float:
         """Of this run's work, by estimated cost."""
-        return min(max(1 - self.seconds_left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
+        left = sum(timing.left for timing in self.timings.values())
+        return min(max(1 - left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
+
+    @property
+    def seconds_left(self) -> float:
+        """For one worker, at the pace of the tasks so far."""
+        return max(sum(timing.left * timing.pace for timing in self.timings.values()), 0.0)
 
     @property
     def time_left(self) -> float | None:
-        if self.fraction < 1e-9:
+        """The time since the start is no guide: it may have gone on compiling, or on waiting for workers."""
+        if self.last_commit == self.started:
             return None
-        whole = (self.last_commit - self.started) / self.fraction
-        return max(whole - (time.monotonic() - self.started), whole * (1 - self.fraction) / 2)
+        seconds = self.seconds_left / max(self.workers, 1)
+        return max(seconds - (time.monotonic() - self.last_commit), seconds / 2)
 
     def snapshot(self) -> dict[str, Any]:
         """The state as plain data."""

@@ -143,15 +143,15 @@ class _Schedule:
                 self._record(active, tasks.commit(self.store, active.block, active.serials, [task], lost))
 
     def _record(self, active: _Active, report: tasks.Report) -> None:
-        self.progress.record(active.work, active.summary, report.summary)
+        self.progress.record(active.work, active.summary, report)
         active.summary, active.backlog, active.serials, active.alone = (
             report.summary,
             report.backlog,
             report.serials,
             False,
         )
-        if estimated := sum(task.seconds for task in active.tasks):
-            active.pace = report.seconds / estimated or active.pace
+        if estimated := report.estimated:
+            active.pace = report.computing / estimated or active.pace
             active.trusted = max(8 * estimated / len(active.tasks), 1e-9)
         if active.backlog:
             (self.suspected if active.suspects else self.waiting).appendleft(active)

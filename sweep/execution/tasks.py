@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from sweep.execution.blocks import Block, Chunks, Result, Summary, Task, cell_counts
+from sweep.execution.clock import clock
 from sweep.model.errors import RunError
 from sweep.store import lock
 from sweep.store.chunk import Chunk
@@ -82,7 +83,9 @@ class Report:
     summary: Summary
     backlog: Task | None
     serials: Serials
-    seconds: float  # What its tasks took to compute.
+    estimated: float  # Seconds for the tasks that it stored.
+    computing: float  # Seconds that they took.
+    storing: float
 
 
 def _load(store: Store, block: Block, serials: Serials, values_of: Sequence[bool]) -> Chunks:
@@ -94,12 +97,13 @@ def _load(store: Store, block: Block, serials: Serials, values_of: Sequence[bool
 
 def compute(store: Store, block: Block, serials: Serials, task: Task) -> Result:
     store.check()
-    start = time.perf_counter()
+    start = clock()
     result = block.compute(task, lambda: _load(store, block, serials, [False] * len(serials)))
-    return replace(result, seconds=time.perf_counter() - start)
+    return replace(result, seconds=clock() - start)
 
 
 def commit(store: Store, block: Block, serials: Serials, tasks: Sequence[Task], *results: Result) -> Report:
+    start = clock()
     store.check()
     chunks = _load(store, block, serials, sum(cell_counts(task.todo).sum(axis=1) for task in tasks) > 0)  # type: ignore[arg-type]
     for task, result in zip(tasks, results, strict=True):
@@ -109,7 +113,8 @@ def commit(store: Store, block: Block, serials: Serials, tasks: Sequence[Task], 
     for chunk in (chunk for row in chunks for chunk in row if chunk.changed):
         store.save(chunk)
     saved = [[chunk.serial for chunk in row] for row in chunks]
-    return Report(*block.review(chunks, store.token), saved, sum(result.seconds for result in results))
+    estimated, computing = sum(task.seconds for task in tasks), sum(result.seconds for result in results)
+    return Report(*block.review(chunks, store.token), saved, estimated, computing, clock() - start)
 
 
 def compute_and_commit(store: Store, block: Block, serials: Serials, task: Task) -> Report:

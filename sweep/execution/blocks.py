@@ -21,7 +21,6 @@ from sweep.store.chunk import Chunk, Maker, Place
 from sweep.store.layout import Key, Mask
 
 TASK_SECONDS = 3.0  # What a task of a long run aims at.
-_RESULT_BYTES = 30_000_000
 
 Chunks = Sequence[Sequence[Chunk]]  # On (method, tile).
 
@@ -161,44 +160,11 @@ class Block(ABC):
         row = np.nanargmin(np.moveaxis(chunk.values[measure], 0, -1)[tuple(at)])
         return float(shortfall.min()), chunk.key, (int(chunk.designs[row]), *at)
 
-    def tasks(self, backlog: Task, seconds: float) -> Iterator[Task]:
-        """The backlog in tasks of about so many seconds. Any first few may be taken."""
-        costs = (backlog.stop - backlog.start) * backlog.rate
-        small = np.flatnonzero(costs <= 1.5 * seconds)
-        if len(small):
-            total = max(costs[small].sum(), 1e-300)
-            numbers = (np.cumsum(costs[small]) - costs[small] / 2) // (total / max(1, round(total / seconds)))
-            yield from map(backlog.part, np.split(small, np.flatnonzero(np.diff(numbers)) + 1))
-        for row in np.flatnonzero(costs > 1.5 * seconds).tolist():
-            step = self.step(backlog.designs[row])
-            for task in self._narrowed(backlog.part([row]), step):
-                length = step * max(1, round(seconds / (step * task.rate[0])))
-                # One that does not lead returns each batch apart, so that they can be merged in order.
-                later = min(length, step * max(1, _RESULT_BYTES // self.result_bytes(task)))
-                start, stop = int(task.start[0]), int(task.stop[0])
-                yield replace(task, stop=np.array([min(start + length, stop)]))
-                for first in range(start + length, stop, later):
-                    yield replace(task, start=np.array([first]), stop=np.array([min(first + later, stop)]), leads=False)
-
-    def _narrowed(self, task: Task, step: int) -> Iterator[Task]:
-        """Halves one design's cells for as long as a single step is too long, and halving helps."""
-        cells = np.flatnonzero(task.todo) if step * task.rate[0] > TASK_SECONDS else ()
-        halves = []
-        for some in np.array_split(cells, 2) if len(cells) > 1 else ():
-            todo = np.zeros(task.todo.shape, bool)
-            todo.flat[some] = True
-            rate = self.engine.seconds(self.cells.of_designs(task.designs), cell_counts(todo))
-            halves.append(replace(task, todo=todo, rate=rate))
-        if not halves or max(half.rate[0] for half in halves) > 0.75 * task.rate[0]:
-            yield task
-            return
-        for half in halves:
-            yield from self._narrowed(half, step)
-
     def result_bytes(self, task: Task) -> int:
-        """Of one batch."""
-        sizes = (one.size * math.prod(len(self.cells.labels[axis]) for axis in one.axes) for one in self.statistics)
-        return sum(8 * size * int(np.count_nonzero(task.todo)) + 150 * len(task.todo) for size in sizes)
+        """A task that follows others returns each batch apart, so that they can be merged in order."""
+        batches = 1 if task.leads else math.ceil((task.stop[0] - task.start[0]) / self.step(task.designs[0]))
+        sizes = [one.size * math.prod(len(self.cells.labels[axis]) for axis in one.axes) for one in self.statistics]
+        return batches * (8 * sum(sizes) * int(np.count_nonzero(task.todo)) + 150 * len(sizes) * len(task.todo))
 
     def fail(self, chunks: Chunks, task: Task, result: Result, token: str) -> None:
         """Marks the cells that a task's errors struck. What an older revision made of them cannot be right either."""
@@ -214,6 +180,9 @@ class Block(ABC):
     def step(self, design: int) -> int:
         """The replicates that are computed together."""
         return 1
+
+    def derive(self, chunk: Chunk) -> None:  # noqa: B027 (it may have nothing to do)
+        """Works out what follows from the results that a commit has absorbed."""
 
     @abstractmethod
     def complete(self, method: int, chunk: Chunk) -> BoolArray:

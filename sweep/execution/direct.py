@@ -56,7 +56,9 @@ class DirectBlock(Block):
                 if undefined.any():
                     faults = result.faults.setdefault(self.engine.objection, np.zeros(task.todo.shape, bool))
                     faults[m, which] = undefined
-                chunk.derive(self.formulas, self.labels[chunk.key.tile])
+
+    def derive(self, chunk: Chunk) -> None:
+        chunk.derive(self.formulas, self.labels[chunk.key.tile])
 
     def _put(self, chunk: Chunk, rows: slice | IntArray, m: int, cells: BoolArray, values: Values) -> BoolArray:
         """Stores the values that the chunk lacks at these cells. Returns the cells where an essential one is NaN."""

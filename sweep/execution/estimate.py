@@ -1,10 +1,11 @@
 """How long a plan will take on this machine."""
 
-import itertools
 import math
 import time
 from dataclasses import dataclass
 
+from sweep.execution.backlog import Backlog
+from sweep.execution.blocks import TASK_SECONDS
 from sweep.execution.plan import Group, Plan, Work
 from sweep.execution.threads import LONG, cores
 
@@ -16,9 +17,9 @@ _TRIAL = 3.0  # Seconds after which no further group is timed.
 
 def _pace(plan: Plan, work: Work) -> float:
     """Real seconds for an estimated one, by a small task. The one before it loads the kernels."""
-    block, chunks, backlog = plan.start(work)
-    assert backlog
-    tasks = list(itertools.islice(block.tasks(backlog, 0.02), 2))
+    block, chunks, lacking = plan.start(work)
+    backlog = Backlog(block, lacking)
+    tasks = [backlog.take(0.02, TASK_SECONDS) for _ in range(2) if backlog]
     if len(tasks) < 2 or not 0 < max(task.seconds for task in tasks) < 2:
         return 1.0
     block.compute(tasks[0], lambda: chunks)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class _MemoryStore:
         pass
 
     def load(self, key: Key, wanted: Sequence[Mask] = (), serial: int = 0, depth: Depth = "values") -> Chunk:
-        return self.chunks.get(key) or Chunk.empty(key, self.layout, wanted)
+        chunk = self.chunks.get(key) or Chunk.empty(key, self.layout, wanted)
+        return replace(chunk, private=dict(chunk.private))  # A task may go through those while a commit adds to them.
 
     def save(self, chunk: Chunk) -> None:
         self.chunks[chunk.key], chunk.serial, chunk.changed = chunk, chunk.serial + 1, False

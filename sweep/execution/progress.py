@@ -67,7 +67,7 @@ class Progress:
         self.started = self.last_commit = time.monotonic()
         self.cells, self.pending = plan.spec.request.cells, dict.fromkeys(plan.spec.methods, 0)
         self.seconds_planned, self.pending_at_start = plan.seconds, plan.pending
-        self.timings: dict[Hashable, _Timing] = defaultdict(_Timing)
+        self._timings: dict[Hashable, _Timing] = defaultdict(_Timing)
         self.lowest: Any = None
         self._failures: dict[Work, Any] = {}
         self._settled, self._failed = Counter[int](), Counter[int]()
@@ -75,7 +75,7 @@ class Progress:
             self._count(work, work.summary, 1)
 
     def _count(self, work: Work, summary: Summary, sign: int) -> None:
-        self.timings[work.group.kind].left += sign * summary.seconds
+        self._timings[work.group.kind].left += sign * summary.seconds
         self.lowest = min(filter(None, (self.lowest, summary.lowest)), default=None)
         if work.group.engine.family == CELLS:
             for names, cells in zip(work.group.names, summary.pending, strict=True):
@@ -86,11 +86,14 @@ class Progress:
     def record(self, work: Work, before: Summary, report: Report) -> None:
         self._count(work, before, -1)
         self._count(work, report.summary, 1)
-        self.last_commit, timing = time.monotonic(), self.timings[work.group.kind]
+        self.last_commit, timing = time.monotonic(), self._timings[work.group.kind]
         timing.estimated += report.estimated
         timing.taken += report.computing + report.storing
         if report.summary.failures:
             self._failures[work] = report.summary.failures
+
+    def pace(self, work: Work) -> float:
+        return self._timings[work.group.kind].pace
 
     def _each_failure(self) -> list[Any]:
         return [failure for listed in self._failures.values() for failure in listed]
@@ -118,13 +121,13 @@ class Progress:
     @property
     def fraction(self) -> float:
         """Of this run's work, by estimated cost."""
-        left = sum(timing.left for timing in self.timings.values())
+        left = sum(timing.left for timing in self._timings.values())
         return min(max(1 - left / self.seconds_planned, 0.0), 1.0) if self.seconds_planned else 1.0
 
     @property
     def seconds_left(self) -> float:
         """For one worker, at the pace of the tasks so far."""
-        return max(sum(timing.left * timing.pace for timing in self.timings.values()), 0.0)
+        return max(sum(timing.left * timing.pace for timing in self._timings.values()), 0.0)
 
     @property
     def time_left(self) -> float | None:

@@ -1,22 +1,35 @@
 """The executor for a distributed client."""
 
-import itertools
+import pickle
 import time
 import uuid
-from collections.abc import Callable, Sequence
+import weakref
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker
 
-from sweep.execution.schedule import Call, WorkerKilled
-from sweep.execution.tasks import Report, Store
+from sweep.execution.executor import Call, WorkerKilled
+from sweep.execution.tasks import Store
 from sweep.model.errors import RunError
 from sweep.model.version import __version__, source_digest
 
 _LOST = "lost the scheduler. What was finished is stored; run the same command to go on."
+
+
+def _packed(thing: Any) -> bytes:
+    return zlib.compress(cloudpickle.dumps(thing), 1)
+
+
+def unpacked(packed: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed))
+
+
+unpacked_function = lru_cache(maxsize=16)(unpacked)
 
 
 def _entry() -> Callable[..., Any]:
@@ -25,8 +38,7 @@ def _entry() -> Callable[..., Any]:
     """
     expected = f"{__version__} (source {source_digest()})"
 
-    def enter(call: bytes, *results: Any) -> Any:
-        import pickle
+    def enter(function: bytes, arguments: bytes, *results: Any) -> Any:
         import socket
 
         try:
@@ -41,10 +53,20 @@ def _entry() -> Callable[..., Any]:
                 f"a worker on {socket.gethostname()} has {found}, but this run uses version {expected}. "
                 "Install the same version on every worker, and restart them."
             )
-        function, arguments = pickle.loads(call)
-        return function(*arguments, *results)
+        from sweep.execution import remote
+
+        return remote.unpacked_function(function)(*remote.unpacked(arguments), *results)
 
     return enter
+
+
+def _outcome(future: Future) -> Any:
+    try:
+        return future.result()
+    except KilledWorker:
+        return WorkerKilled()
+    except RuntimeError as error:
+        raise RunError(str(error)) from error
 
 
 class Remote:
@@ -55,13 +77,14 @@ class Remote:
     ) -> None:
         self.spare_kills = spare_kills
         self.client, self.expected, self.tend = client, expected, tend
-        self.enter, self.names = _entry(), (f"{number}{uuid.uuid4().hex[:8]}" for number in itertools.count())
+        self.enter, self.submissions = _entry(), 0
         self.threads, self.asked = 0, -1.0
-        self.futures: set[Future] = set()
+        self.functions = weakref.WeakKeyDictionary[Any, bytes]()
+        self.futures = weakref.WeakSet[Future]()  # Dask frees a result once the run has let go of its future.
 
     def check(self, store: Store) -> None:
         """Fails at once if a worker that is already there could not do its tasks."""
-        answers = self.client.run(self.enter, cloudpickle.dumps((store.check, ())), on_error="return")
+        answers = self.client.run(self.enter, _packed(store.check), _packed(()), on_error="return")
         for answer in answers.values():
             if isinstance(answer, RuntimeError):
                 raise RunError(str(answer))
@@ -77,34 +100,41 @@ class Remote:
             self.tend()
         return self.threads
 
-    def submit(self, name: str, parts: Sequence[Call], last: Call, priority: float) -> Future:
-        unit = next(self.names)
-        graph: dict[Any, Any] = {
-            (f"{name}-{unit}", i): (partial(self.enter, cloudpickle.dumps(call)),) for i, call in enumerate(parts)
-        }
-        key = f"{'commit_' * bool(parts)}{name}-{unit}"
-        graph[key] = (partial(self.enter, cloudpickle.dumps(last)), *graph)
-        try:
-            future = self.client.get(graph, key, sync=False, priority=priority)
-        except Exception as error:
-            raise RunError(_LOST) from error
-        self.futures.add(future)
-        return future
+    def _packed(self, call: Call) -> tuple[bytes, bytes]:
+        if call.function not in self.functions:
+            self.functions[call.function] = _packed(call.function)
+        return self.functions[call.function], _packed(call.arguments)
 
-    def result(self, future: Future) -> Report:
-        self.futures.discard(future)
+    def submit(self, calls: Sequence[Call]) -> list[Future]:
+        self.submissions += 1
+        keys, futures = {call: f"{call.name}-0{uuid.uuid4().hex}" for call in calls}, dict[Call, Future]()
+        # Tasks run in the order of their submission. A commit goes first, since it holds up its block.
+        for is_commit, priority in ((True, 0), (False, -self.submissions)):
+            if own := [call for call in calls if bool(call.inputs) == is_commit]:
+                graph = {keys[call]: (self.enter, *self._packed(call), *call.inputs) for call in own}
+                try:
+                    found = self.client.get(graph, list(graph), sync=False, priority=priority)
+                except Exception as error:
+                    raise RunError(_LOST) from error
+                futures |= zip(own, found, strict=True)
+        self.futures.update(futures.values())
+        return [futures[call] for call in calls]
+
+    def outcomes(self, finished: Mapping[Future, Call]) -> list[Any]:
+        wanted = {future.key: future for future, call in finished.items() if call.commits}
+        while any(future.status in ("lost", "pending") for future in wanted.values()):
+            self.slots()  # A report has gone with its worker, and making it again may take a new one.
+            time.sleep(0.1)
         try:
-            return future.result()
-        except KilledWorker as error:
-            raise WorkerKilled from error
-        except CancelledError as error:
+            reports = self.client.gather(wanted, errors="skip") if wanted else {}  # One request for all of them.
+            return [
+                _outcome(future) if future.status in ("error", "cancelled") else reports.get(future.key)
+                for future in finished
+            ]
+        except (CancelledError, OSError, AttributeError) as error:
             raise RunError(_LOST) from error
-        except RuntimeError as error:
-            raise RunError(str(error)) from error
-        finally:
-            future.release()
 
     def stop(self) -> None:
         """Leaves nothing of this run on a scheduler that outlives it."""
-        for future in self.futures:
+        for future in list(self.futures):
             future.release()

@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sweep.execution.executor import Executor
 from sweep.execution.plan import Plan
 from sweep.execution.progress import Callback, Progress
-from sweep.execution.schedule import Executor, execute
+from sweep.execution.schedule import execute
 from sweep.execution.tasks import LockedStore
 from sweep.execution.threads import LONG, SHORT, Isolated, cores, in_process
 from sweep.model.errors import InputError, RunError

@@ -1,5 +1,6 @@
 """What a worker does: compute a task, or commit results to the block's chunks."""
 
+import errno
 import socket
 import time
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from sweep.store.records import ChunkStore, Depth
 
 Serials = Sequence[Sequence[int]]  # How often each of a block's chunks has been saved, as far as the run knows.
 _PAUSES = (0.1, 0.4, 1, 2, 4, 8, 15, 15, 15, 15, 0)  # NFS may remember an old answer for a minute.
+_REPLACED = (errno.ESTALE, errno.EBUSY)  # What NFS and s3fs say if a commit replaces a file while a task reads it.
 
 
 class Store(Protocol):
@@ -61,10 +63,15 @@ class LockedStore:
     def load(self, key: Key, wanted: Sequence[Mask], serial: int, depth: Depth) -> Chunk:
         """It never asks for a file that is known not to exist, and waits for one that is known to."""
         for pause in _PAUSES:
-            chunk = self.chunks.load(key, wanted, depth, recorded=serial > 0)
-            if chunk.serial >= serial and not chunk.damaged:
-                return chunk
-            for folder in (self.chunks.folder, *chunk.made):  # A listing makes NFS forget what it remembers.
+            try:
+                chunk = self.chunks.load(key, wanted, depth, recorded=serial > 0)
+                if chunk.serial >= serial and not chunk.damaged:
+                    return chunk
+            except OSError as error:
+                if error.errno not in _REPLACED:
+                    raise
+            # A listing makes NFS forget what it remembers.
+            for folder in (self.chunks.folder, *self.chunks.layout.variables):
                 self.chunks.files.names(folder)
             time.sleep(pause)
         raise RunError(
@@ -81,7 +88,7 @@ class Report:
     """A block after a commit. The run goes by this, and never reads back what a worker has written."""
 
     summary: Summary
-    backlog: Task | None
+    lacking: Task | None  # All that it can compute next.
     serials: Serials
     estimated: float  # Seconds for the tasks that it stored.
     computing: float  # Seconds that they took.
@@ -111,6 +118,7 @@ def commit(store: Store, block: Block, serials: Serials, tasks: Sequence[Task], 
             block.absorb(chunks, task, result)
         block.fail(chunks, task, result, store.token)
     for chunk in (chunk for row in chunks for chunk in row if chunk.changed):
+        block.derive(chunk)
         store.save(chunk)
     saved = [[chunk.serial for chunk in row] for row in chunks]
     estimated, computing = sum(task.seconds for task in tasks), sum(result.seconds for result in results)

@@ -1,14 +1,13 @@
-"""Executors that need no cluster: the calling thread, a second process, or one of Dask's local schedulers."""
+"""Executors that need no cluster: the calling thread, a second process, a pool of threads, or a `get` of Dask's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent import futures
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
-from sweep.execution.schedule import Call, Executor, WorkerKilled
-from sweep.execution.tasks import Report
+from sweep.execution.executor import Call, Executor, WorkerKilled
 from sweep.spec.user import isolation
 
 LONG = 30.0  # Seconds of processor time beyond which a local cluster repays its start.
@@ -22,95 +21,95 @@ def cores() -> int:
     return CPU_COUNT
 
 
-def _in_turn(parts: Sequence[Call], last: Call) -> Report:
-    return last[0](*last[1], *(function(*arguments) for function, arguments in parts))
+def _bound(call: Call) -> Callable[[], Any]:
+    return partial(call.function, *call.arguments, *(future.result() for future in call.inputs))
 
 
 class Inline:
+    """Runs each call as it is submitted."""
+
     expected = spare_kills = 0
 
     def slots(self) -> int:
         return 1
 
-    def submit(self, name: str, parts: Sequence[Call], last: Call, priority: float) -> futures.Future[Report]:
-        future: futures.Future[Report] = futures.Future()
-        future.set_result(_in_turn(parts, last))
-        return future
+    def run(self, call: Call) -> Any:
+        return _bound(call)()
 
-    def result(self, future: futures.Future[Report]) -> Report:
-        return future.result()
+    def start(self, call: Call, future: Future[Any]) -> None:
+        future.set_result(self.run(call))
+
+    def submit(self, calls: Sequence[Call]) -> list[Future[Any]]:
+        futures = [Future[Any]() for _ in calls]
+        for call, future in zip(calls, futures, strict=True):
+            self.start(call, future)
+        return futures
+
+    def outcomes(self, finished: Mapping[Any, Call]) -> list[Any]:
+        return [future.result() for future in finished]
 
 
 class Isolated(Inline):
-    """Runs one task at a time, in the process in which users' methods were tried."""
+    """Runs each call in the process in which users' methods were tried."""
 
     spare_kills = 16
 
-    def submit(self, name: str, parts: Sequence[Call], last: Call, priority: float) -> futures.Future[Report]:
-        future: futures.Future[Report] = futures.Future()
+    def run(self, call: Call) -> Any:
         try:
-            future.set_result(isolation.call(partial(_in_turn, parts, last)))
+            return isolation.call(_bound(call))
         except isolation.Crashed:
-            future.set_exception(WorkerKilled())
-        return future
+            return WorkerKilled()
 
 
-class _Local(Inline):
-    """Hands each graph to one of Dask's `get` functions, which block, on a thread of its own."""
+class _Threads(Inline):
+    """Each thread runs one call at a time, or hands it to `get`, which blocks."""
 
-    def __init__(self, get: Callable[..., Any], workers: int, waiters: ThreadPool) -> None:
-        self.get, self.workers, self.waiters = get, workers, waiters
-        self.pending: set[futures.Future[Report]] = set()
+    def __init__(self, workers: int, get: Callable[..., Any] | None) -> None:
+        # These threads, unlike those of concurrent.futures, do not keep a process alive if a method hangs.
+        self.workers, self.get, self.pool = workers, get, ThreadPool(workers)
+        self.pending: set[Future[Any]] = set()
 
     def slots(self) -> int:
         return self.workers
 
-    def submit(self, name: str, parts: Sequence[Call], last: Call, priority: float) -> futures.Future[Report]:
-        graph: dict[Any, Any] = {(name, i): (partial(function, *own),) for i, (function, own) in enumerate(parts)}
-        key = f"commit-{name}" if parts else name
-        graph[key] = (partial(last[0], *last[1]), *graph)
-        future: futures.Future[Report] = futures.Future()
+    def run(self, call: Call) -> Any:
+        return self.get({call.name: (_bound(call),)}, call.name) if self.get else super().run(call)
 
-        def wait() -> None:
+    def start(self, call: Call, future: Future[Any]) -> None:
+        def run() -> None:
             try:
-                future.set_result(self.get(graph, key))
+                if future.set_running_or_notify_cancel():
+                    future.set_result(self.run(call))
             except BaseException as error:
                 future.set_exception(error)
 
         self.pending.add(future)
         future.add_done_callback(self.pending.discard)
-        self.waiters.apply_async(wait)
-        return future
+        self.pool.apply_async(run)
+
+    def close(self) -> None:
+        """A task that outlives the run finds the lock gone, and writes nothing."""
+        wait([future for future in list(self.pending) if not future.cancel()], _GRACE)
+        self.pool.close()
 
 
 @contextmanager
 def in_process(seconds: float, workers: int | None = None, get: Any = None) -> Iterator[Executor]:
-    """An executor for a job of about so many seconds, on Dask's threads or else through `get`."""
+    """An executor for a job of about so many seconds, on threads or else through `get`."""
     if get is None and seconds < 0.05:
         yield Inline()
         return
-    import dask.local
-    import dask.threaded
+    import dask.config
 
-    if get is dask.local.get_sync:
+    module, pool = getattr(get, "__module__", ""), dask.config.get("pool", None)
+    if module == "dask.local":  # The synchronous scheduler, which is for debugging.
         yield Inline()
         return
     workers = workers or dask.config.get("num_workers", None) or cores()
     with ExitStack() as stack:
-
-        def threads(count: int) -> ThreadPool:
-            # These threads, unlike those of concurrent.futures, do not keep a process alive if a method hangs.
-            stack.callback((pool := ThreadPool(count)).close)
-            return pool
-
-        if get in (None, dask.threaded.get):
-            get = partial(dask.threaded.get, pool=dask.config.get("pool", None) or threads(workers))
-        elif getattr(get, "__module__", "") == "dask.multiprocessing" and not dask.config.get("pool", None):
-            # Left to itself, it would start new processes for each graph.
-            pool = stack.enter_context(dask.multiprocessing.get_context().Pool(workers))
-            get = partial(get, pool=pool)
-        executor = _Local(get, workers, threads(2 * workers + 1))
-        try:
-            yield executor
-        finally:  # A task that outlives the run finds the lock gone, and writes nothing.
-            futures.wait(list(executor.pending), _GRACE)
+        if module == "dask.threaded" and not pool:
+            get = None
+        elif module == "dask.multiprocessing" and not pool:  # Left to itself, it would start processes for each call.
+            get = partial(get, pool=stack.enter_context(dask.multiprocessing.get_context().Pool(workers)))
+        stack.callback((executor := _Threads(workers, get)).close)
+        yield executor

@@ -8,6 +8,7 @@ from helpers import SMALL, assert_same, snapshot
 
 import sweep
 from sweep.execution import blocks
+from sweep.execution.backlog import Backlog
 from sweep.execution.run import preview
 from sweep.spec import read_spec
 from sweep.store.files import connect
@@ -65,8 +66,10 @@ def test_the_chunks_of_a_diagonal_follow_its_designs():
 )
 def test_no_task_is_long(spec):
     plan = planned(**spec, simulation={"replicates": 1000})
-    block, _, backlog = plan.start(plan.work[0])
-    tasks = list(block.tasks(backlog, blocks.TASK_SECONDS))
+    block, _, lacking = plan.start(plan.work[0])
+    backlog, tasks = Backlog(block, lacking), []
+    while backlog:
+        tasks.append(backlog.take(blocks.TASK_SECONDS, blocks.TASK_SECONDS))
     assert max(task.seconds for task in tasks) <= 1.5 * blocks.TASK_SECONDS < plan.seconds / 2
     assert sum(task.todo.sum() * (task.stop - task.start).item() for task in tasks) == 1000 * plan.pending
 
@@ -75,6 +78,6 @@ def test_no_task_is_long(spec):
 def test_values_do_not_depend_on_how_the_work_is_cut(goal, monkeypatch):
     spec = {"methods": ["welch", "yuen"], "n1": 1500, "n2": 1500, "ratio": [1, 4], "populations": "expon"}
     whole = sweep.evaluate(**spec, simulation=goal)
-    for module in ("blocks", "schedule"):
+    for module in ("pipeline", "schedule"):
         monkeypatch.setattr(f"sweep.execution.{module}.TASK_SECONDS", 1e-9)
     assert_same(sweep.run(spec | {"simulation": goal}, "s.zarr", workers=3), whole)

@@ -15,7 +15,12 @@ from sweep.execution.batch import DASHBOARD, port_may_be_taken
 from sweep.execution.remote import Remote
 from sweep.model.errors import InputError, RunError
 
-_LOCAL_SETTINGS = {"distributed.worker.profile.enabled": False, "distributed.scheduler.allowed-failures": 0}
+_LOCAL_SETTINGS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.allowed-failures": 0,
+    # Dask gives a worker up for good if it is absent this long after a crash, as it is if it has crashed again.
+    "distributed.deploy.lost-worker-timeout": "52w",
+}
 
 
 @contextmanager

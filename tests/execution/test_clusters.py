@@ -73,7 +73,8 @@ def test_only_a_few_tasks_are_submitted_and_the_dearest_first():
         assert any("simulated-bootstrap-t" in name for name in names)
 
 
-def test_a_task_that_kills_its_worker_fails_alone():
+def test_a_task_that_kills_its_worker_fails_alone(monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT", "0s")  # As if every restart were slow.
     Path("mine.py").write_text(
         "import os, sweep\n@sweep.rule\ndef fatal(share, n1, n2, level):\n    if n1 == 5: "
         "os._exit(1)\n    return 2 + share"

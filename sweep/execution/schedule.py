@@ -19,6 +19,13 @@ from sweep.model.errors import listing
 _TASKS_A_SECOND = 100  # What a run asks of a scheduler. With more workers than that can feed, tasks get longer.
 
 
+def _task_seconds(slots: int, elapsed: float) -> tuple[float, float]:
+    """How short a task may get so that the work goes round, and how long it should be otherwise."""
+    # Tasks lengthen as the run goes on: a kill loses little of it, and commits take little of it.
+    aim, fed = min(max(elapsed / 8, 0.5), TASK_SECONDS), slots / _TASKS_A_SECOND
+    return max(0.1, fed / 4), max(aim, fed)
+
+
 class _Schedule:
     def __init__(self, store: tasks.Store, executor: Executor, progress: Progress) -> None:
         self.store, self.executor, self.progress = store, executor, progress
@@ -34,9 +41,7 @@ class _Schedule:
     def fill(self) -> None:
         self.progress.workers = self.executor.slots()
         self.slots = slots = max(self.progress.workers, self.executor.expected, 1)
-        # Tasks lengthen as the run goes on: a kill loses little of it, and commits take little of it.
-        aim = min(max((time.monotonic() - self.progress.started) / 8, 0.5), TASK_SECONDS)
-        aim, shortest = max(aim, slots / _TASKS_A_SECOND), max(0.1, slots / _TASKS_A_SECOND / 4)
+        shortest, aim = _task_seconds(slots, time.monotonic() - self.progress.started)
         left, calls = self.progress.seconds_left, list[Call]()
 
         def add(pipeline: Pipeline, own: list[Call]) -> None:

@@ -106,8 +106,9 @@ def satterthwaite(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
     return np.minimum(low, 1e300), high
 
 
-def _at_equal_squares(_nu1: float, _nu2: float, _alpha: float) -> FloatArray:
-    return np.zeros(1)
+def _satterthwaite_breaks(nu1: float, nu2: float, alpha: float) -> FloatArray:
+    """The jump at a = b, and the stretch where the lower limit explodes, as the df fall from α/3 to α/30."""
+    return np.sqrt(alpha * np.array([0, 1 / 30, 1 / 10, 1 / 3]) * (1 / nu1 + 1 / nu2))
 
 
 def _mls_squares(x: FloatArray, nu1: float, nu2: float, alpha: float) -> Pair:
@@ -153,7 +154,7 @@ METHODS = (
     ),
     Entry(
         "satterthwaite",
-        lambda: Bounds(satterthwaite, _at_equal_squares, endless=True),
+        lambda: Bounds(satterthwaite, _satterthwaite_breaks, endless=True),
         "(a − b)/n·k/χ²(k), k = (a − b)²/(a²/ν1 + b²/ν2)",
         "Satterthwaite 1946",
     ),

@@ -57,7 +57,7 @@ def _comparable(given: Arrays, m: int, done: np.ndarray, interval: np.ndarray) -
 
 
 def _dominate(judge: Judge, given: Arrays) -> np.ndarray:
-    given = given | {axis: given[axis][..., None] for axis in ("level", "n1", "n2") if axis in given}
+    given = given | {axis: given[axis][..., None] for axis in ("level", "n1", "n2", "downwards") if axis in given}
     validity, done = judge.summarise(given)[..., -1], ~np.isnan(given["coverage"])
     heavy, everywhere = np.zeros(validity.shape, bool), done.all()
     interval = ~np.isnan(np.fmax.reduce(given["length"], axis=-1))
@@ -131,11 +131,7 @@ def dominance(ds: xr.Dataset, looks: int | None = None) -> xr.Dataset:
     inputs: dict[str, Any] = judge.inputs(whole) | {
         "kind": kind.copy(data=np.unique(kind, return_inverse=True)[1]),
         "normal": normal_data(whole),
-        **{
-            name: whole[name].broadcast_like(whole["length"])
-            for name in (*targets.INPUTS, *differences.inputs("length"))
-            if name in whole
-        },
+        **{name: whole[name] for name in (*targets.INPUTS, *differences.inputs("length")) if name in whole},
     }
     if "length_median" in whole:
         inputs |= {"length_median": whole["length_median"], "length_median_se": lengths.median_se(whole)}

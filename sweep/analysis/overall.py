@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sweep.analysis.study import on_plane
 from sweep.analysis.verdicts import INPUTS, summary
 
 Row = dict[str, Any]  # A curve's labels and summary. Its population is "" if there is no such dimension.
+_RANK = ("rounded", "n1", "n2")
 CURVE = ("method", "n1", "n2", "level", "population")  # The axes that label a curve.
 
 
@@ -66,10 +68,10 @@ def overall(ds: xr.Dataset, tolerance: float = 0.0) -> list[Overall]:
         known = frame.dropna(subset="coverage")
         for key in known.loc[~known["all_ratios"], keys].drop_duplicates().itertuples(index=False):
             found[tuple(key)].all_ratios = False
-        # Of designs that differ only by rounding, as those of a valid rule do, the first is quoted.
-        for row in known.loc[known.round({"coverage": 10}).groupby(keys)["coverage"].idxmin()].to_dict("records"):
+        # Of designs that differ only by rounding, as those of a valid rule do, the one of least n1 and n2 is quoted.
+        known = known.assign(rounded=known["coverage"].round(10)).sort_values(list(_RANK))
+        for row in known.drop_duplicates(keys).to_dict("records"):
             one = found[tuple(row[key] for key in keys)]
-            if one.lowest is None or row["coverage"] < one.lowest["coverage"] - 1e-10:
-                one.lowest = row
+            one.lowest = min(row, one.lowest or row, key=itemgetter(*_RANK))
     order = in_table_order(on_plane(ds))
     return sorted(found.values(), key=lambda one: (one.population, one.level, order.index(one.method)))

@@ -11,16 +11,18 @@ from scipy import special
 from sweep.analysis import curvewise
 from sweep.analysis.curvewise import Arrays, at
 from sweep.analysis.search import lowest_coverage, search_each
-from sweep.analysis.study import BuiltIn, as_selected, rule_places, with_dimensions
+from sweep.analysis.study import SIDES, BuiltIn, as_selected, rule_places, study, with_dimensions
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError
-from sweep.model.schema import EXCLUDED
+from sweep.model.schema import EXCLUDED, PENDING
 from sweep.model.tolerances import rounding
+from sweep.problems import DEFAULT
 
 VALIDITY = np.array(["excluded", "incomplete", "invalid", "undecided", "holds on grid", "valid"], object)
 ABSENT, INCOMPLETE, NO, UNDECIDED, ON_GRID, YES = range(6)
 INPUTS = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length")
+_TIE = 1e-12  # Coverages that are closer than this differ only by rounding.
 RISK = 0.01  # The chance that simulation error alone gives any wrong verdict in the whole dataset.
 
 
@@ -39,6 +41,13 @@ def read_tolerance(typed: Any) -> float:
     return tolerance
 
 
+def _nearest_least_favourable(given: Arrays, ties: np.ndarray) -> np.ndarray:
+    """The place of the highest ratio among each curve's ties, or of the lowest if that end lies `downwards`."""
+    ties = ties[..., order := np.argsort(given["ratio"])]
+    lowest, highest = ties.argmax(axis=-1), len(order) - 1 - ties[..., ::-1].argmax(axis=-1)
+    return order[np.where(given.get("downwards", False), lowest, highest)]
+
+
 @dataclass(frozen=True)
 class Judge:
     """Gives verdicts on curves, which lie along the last axis of NumPy arrays."""
@@ -54,6 +63,8 @@ class Judge:
     def inputs(self, ds: xr.Dataset) -> dict[str, xr.DataArray]:
         """What `summarise` reads. `rule` is a place in `rules`, or −1 where no search is possible."""
         inputs = {name: ds[name] for name in (*INPUTS, "ratio", "level") if name in ds.variables}
+        if study(ds).problem is DEFAULT and all(side in ds.coords for side in SIDES):
+            inputs["downwards"] = ds["n1"] > ds["n2"]
         if any(self.rules):
             inputs |= {"rule": rule_places(ds)[1], "n1": ds["n1"], "n2": ds["n2"]}
         return inputs
@@ -84,19 +95,12 @@ class Judge:
     def summarise(self, given: Arrays) -> np.ndarray:
         """The parts of a summary, along a new last axis. The verdict's code comes last."""
         coverage, se, level = given["coverage"], given.get("coverage_se"), given["level"]
-        place = coverage.argmin(axis=-1)[..., None]  # Lands on a NaN if there is one.
-        missing = np.zeros(coverage.shape[:-1], np.int64)
-        if np.isnan(np.take_along_axis(coverage, place, -1)).any():
-            absent = np.isnan(coverage)
-            missing = np.count_nonzero(absent & (given.get("status", 1) != EXCLUDED), axis=-1)
-            place = np.where(absent, np.inf, coverage).argmin(axis=-1)[..., None]
-        found = np.stack(
-            [
-                np.take_along_axis(np.broadcast_to(given.get(name, 0.0), coverage.shape), place, -1)[..., 0]
-                for name in ("coverage", "ratio", "length", "coverage_se")
-            ],
-            axis=-1,
-        )
+        lowest, missing = np.fmin.reduce(coverage, axis=-1), np.zeros(coverage.shape[:-1], np.int64)
+        place = _nearest_least_favourable(given, coverage <= lowest[..., None] + _TIE)[..., None]
+        if (absent := np.isnan(coverage)).any():
+            missing = np.count_nonzero(absent & (given.get("status", PENDING) != EXCLUDED), axis=-1)
+        there = (np.broadcast_to(given.get(name, 0.0), coverage.shape) for name in ("ratio", "length", "coverage_se"))
+        found = np.stack([lowest, *(np.take_along_axis(one, place, -1)[..., 0] for one in there)], axis=-1)
         conservative = self._conservative(coverage, se, level) if self.tolerance else np.zeros(missing.shape)
         searched = np.zeros(missing.shape, bool)
         if "worst_coverage" in given:

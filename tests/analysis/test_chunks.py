@@ -20,7 +20,7 @@ def test_chunk_by_chunk_equals_all_at_once(designs, room, monkeypatch):
             ds.sweep.plot.map(colour=colour).axes[0].images[0].get_array().tolist()
             for colour in ("coverage", "dominance")
         ]
-        return tables.by_design(ds), [row[5:] for row in tables.by_method(ds).rows if row[0] == "welch"], maps
+        return tables.by_design(ds), tables.by_method(ds), maps
 
     whole = views()
     monkeypatch.setattr("sweep.analysis.chunks._BYTES", room)

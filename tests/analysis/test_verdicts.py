@@ -134,3 +134,9 @@ def test_pending_cells_are_never_passed_over(ds):
     assert "incomplete in 3" in tables.by_method(partial).terminal()
     assert "pending cells of banerjee" in partial.sweep.plot.coverage(n1=5).caption
     assert partial.sweep.average(np.ones(19))["coverage"].loc["banerjee", 5].isnull().all()
+
+
+def test_of_ratios_that_tie_the_least_favourable_is_quoted():
+    ds = sweep.evaluate("banerjee", designs=[[5, 9], [7, 7], [9, 5]], ratio=[0, 1, "inf"]).sweep.designs()
+    for order in ([0, 1, 2], [2, 0, 1]):
+        assert ds.isel(ratio=order).sweep.summary()["ratio"].values.ravel().tolist() == [np.inf, np.inf, 0]

@@ -1,10 +1,13 @@
 """Queries along the ratio axis: the true share, and the one average."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from sweep.analysis.select import find
 from sweep.analysis.study import study
 from sweep.model.errors import InputError
 
@@ -38,14 +41,28 @@ def share(ds: xr.Dataset) -> xr.DataArray:
     )
 
 
+def _by_ratio(ds: xr.Dataset, weight: Any) -> xr.DataArray:
+    """Weights in the order of the dataset's ratios. Those that have labels are matched by them."""
+    if isinstance(weight, Mapping) or (isinstance(weight, pd.Series) and not isinstance(weight.index, pd.RangeIndex)):
+        weight = xr.DataArray([value for _, value in weight.items()], {"ratio": list(weight.keys())})
+    if not isinstance(weight, xr.DataArray):
+        return xr.DataArray(np.atleast_1d(weight), dims="ratio")
+    if "ratio" not in weight.indexes:
+        return weight
+    places = [find(ds, "ratio", label) for label in weight["ratio"].to_numpy()]
+    if len(set(places)) < len(places):
+        raise InputError("a ratio has more than one weight.")
+    return weight.isel(ratio=np.argsort(places)).drop_vars("ratio")
+
+
 def average(ds: xr.Dataset, weight: Any) -> xr.Dataset:
     """Average coverage, tail, length and power over the ratios.
 
     Parameters
     ----------
-    weight : array-like or callable
-        A weight for each ratio, or a function of the ratios that gives them. A weight is prior
-        knowledge of the ratio, so there is no default.
+    weight : array-like, dict or callable
+        A weight for each ratio, or a function of the ratios that gives them. A dict, Series or DataArray
+        is matched by its labels. A weight is prior knowledge of the ratio, so there is no default.
 
     Returns
     -------
@@ -59,15 +76,11 @@ def average(ds: xr.Dataset, weight: Any) -> xr.Dataset:
     >>> round(ds.sweep.average([1, 2, 1])["coverage"].item(), 3)
     0.947
     """
-    weight = weight(ds["ratio"]) if callable(weight) else weight
-    weights = weight if isinstance(weight, xr.DataArray) else xr.DataArray(np.atleast_1d(weight), dims="ratio")
-    if (
-        weights.sizes.get("ratio") != ds.sizes["ratio"]
-        or not ((weights >= 0) & np.isfinite(weights)).all()
-        or not weights.any()
-    ):
+    if "ratio" not in ds.dims:
+        raise InputError("an average needs several ratios, but one has already been selected.")
+    weights = _by_ratio(ds, weight(ds["ratio"]) if callable(weight) else weight)
+    usable = ((weights >= 0) & np.isfinite(weights)).all() and weights.any()
+    if weights.sizes.get("ratio") != ds.sizes["ratio"] or not usable:
         raise InputError(f"give a finite weight of 0 or more for each of the {ds.sizes['ratio']} ratios, not all 0.")
-    measures, weights = xr.align(
-        ds[[name for name in ("coverage", "tail", "length", "power") if name in ds]], weights, join="exact"
-    )
+    measures = ds[[name for name in ("coverage", "tail", "length", "power") if name in ds]]
     return (measures.where(weights > 0, 0) * weights).sum("ratio", skipna=False) / weights.sum("ratio")

@@ -76,6 +76,10 @@ def _places(ds: xr.Dataset, dim: str, wanted: Any) -> Any:
 
 def _where(ds: xr.Dataset, name: str, wanted: Any) -> xr.Dataset:
     """Selects by a coordinate that lies along another dimension, where a value may repeat or be missing."""
+    if name in ds.coords and not ds[name].ndim:  # An earlier selection left one label, which can be named again.
+        alone = xr.Dataset(coords={name: ds[name].to_numpy().ravel()}, attrs=ds.attrs)
+        if np.size(_places(alone, name, wanted)):
+            return ds
     if name not in ds.coords or ds[name].ndim != 1:
         known = [str(other) for other in ds.coords if ds[other].ndim == 1]
         raise NotInDataset(f"there is no dimension or coordinate {name} to select on. There are: {listing(known)}.")

@@ -1,6 +1,7 @@
 """The true share, and the average over ratios."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -25,3 +26,14 @@ def test_an_average_needs_a_weight(ds):
     )
     with pytest.raises(InputError):
         ds.sweep.average([1, 2])
+
+
+def test_labelled_weights_are_matched_by_their_labels(ds):
+    part = ds.sweep.sel(ratio=[0.316228, 1, "inf"])
+    labelled = pd.Series({np.inf: 5, 0.316228: 1, 1: 2}).rename_axis("ratio")
+    for weight in (labelled, labelled.to_xarray(), {"inf": 5, 0.316228: 1, 1: 2}):
+        xr.testing.assert_identical(part.sweep.average(weight), part.sweep.average([1, 2, 5]))
+    with pytest.raises(InputError, match="each of the 3"):
+        part.sweep.average({1: 1, "inf": 1})
+    with pytest.raises(InputError, match="already been selected"):
+        part.sweep.sel(ratio=1).sweep.average([1])

@@ -17,3 +17,10 @@ def test_sel_takes_aliases_and_rounded_floats(ds):
     ):
         with pytest.raises(KeyError, match=listed):
             ds.sweep.sel(**wrong)
+
+
+def test_a_label_that_is_already_selected_can_be_named_again(ds):
+    design = ds.sweep.sel(method="im", n1=5, level=0.95)
+    assert design.sweep.sel(method="hsu", n1=[5], level="95%").identical(design)
+    with pytest.raises(KeyError, match="There are: 5"):
+        design.sweep.sel(n1=3)

@@ -124,6 +124,10 @@ MEASURES = (
         _formulas(_zero, lambda upper_misses: probability_se(upper_misses)),
         needs=SIMULATED,
     ),
+    # These mean nothing to a reader, so they stand in the middle, which xarray leaves out when it prints a dataset.
+    *_sketches("coverage", lambda part: lambda misses: estimates.probability_sketch(misses, part)),
+    *_sketches("length", lambda part: lambda lengths: estimates.length_sketch(lengths, part)),
+    *_sketches("power", lambda part: lambda rejections: estimates.probability_sketch(rejections, part), BY_EFFECT),
     Measure(
         "length_median",
         "median length over se",
@@ -180,9 +184,6 @@ MEASURES = (
         units="replicates",
         needs=SIMULATED,
     ),
-    *_sketches("coverage", lambda part: lambda misses: estimates.probability_sketch(misses, part)),
-    *_sketches("length", lambda part: lambda lengths: estimates.length_sketch(lengths, part)),
-    *_sketches("power", lambda part: lambda rejections: estimates.probability_sketch(rejections, part), BY_EFFECT),
     Measure("replicates", "data sets simulated; 0 where exact", _formulas(_zero), "replicates", needs=SIMULATED),
     *(
         Measure(name, meaning, units=units, needs=WORST_CASE, essential=True, family="worst")

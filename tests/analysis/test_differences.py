@@ -40,3 +40,10 @@ def test_exact_cells_and_older_stores():
     ds = sweep.evaluate(["hsu", "welch"], n1=5, n2=15, ratio=1, populations="expon", simulation={"replicates": 100})
     older = ds.drop_vars([name for name in ds if "sketch" in name])
     np.testing.assert_allclose(difference(older, "hsu", "welch")["coverage_se"], np.hypot(*ds["coverage_se"].values))
+
+
+def test_a_printed_dataset_does_not_show_the_packed_errors():
+    for more in ({}, {"effect": 1}):
+        ds = sweep.evaluate("yuen", n1=5, n2=5, ratio=1, simulation={"replicates": 100}, **more)
+        assert "coverage_sketch1" in ds
+        assert "sketch" not in repr(ds)

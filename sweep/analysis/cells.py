@@ -66,7 +66,7 @@ def _status(chunk: xr.Dataset, value: xr.Variable) -> xr.Variable:
 
 
 def _frames(ds: xr.Dataset, name: str) -> Iterator[pd.DataFrame]:
-    for _, chunk in by_chunk(ds, [*measures.inputs(name), "status", "coverage"]):
+    for _, chunk in by_chunk(ds, [*measures.MEASURES[name].inputs, "status", "coverage"]):
         found = measures.measure(chunk, name)
         variables = {str(key): found.variables[key] for key in found.data_vars}
         variables["status"] = _status(chunk, variables["value"])

@@ -1,5 +1,6 @@
 """The measures that tables, figures and the explorer show. A new one is a record here."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -149,16 +150,16 @@ _AXES = {
 }
 
 
+def decimals(level: float) -> int:
+    """Enough to show two digits of α in a coverage or a tail, and at least 4."""
+    return max(4, 1 + math.ceil(round(-math.log10(1 - level), 6)))
+
+
 def find_measure(typed: Any) -> str:
     name = values.name(typed).replace("-", "_")
     if name not in MEASURES:
         raise InputError(unknown("measure", typed, MEASURES))
     return name
-
-
-def inputs(name: str) -> Sequence[str]:
-    """The variables that a measure reads."""
-    return MEASURES[name].inputs
 
 
 def measure(ds: xr.Dataset, name: str) -> xr.Dataset:

@@ -188,7 +188,7 @@ def format_table(
     form : {"terminal", "csv", "markdown", "latex"}, default "terminal"
         The LaTeX needs the booktabs package.
     digits : int, optional
-        The number of decimals. The default is 4, or in CSV, all.
+        The number of decimals. The default is 4, or more if a level is above 0.999. In CSV it is all.
     se : bool, optional
         Whether to show standard errors: in brackets, or in CSV, as further columns. By default they
         are shown for simulated cells, except in CSV.
@@ -217,6 +217,8 @@ def format_table(
     frame, blank = layout.cells, "" if plain else "–"
     if digits is None and not plain:
         digits = 0 if layout.name in ("failures", "replicates") else 4
+        if measures.MEASURES[layout.name].nominal:
+            digits = measures.decimals(frame["level"].max())
     style = "" if digits is None else f".{values.whole(digits, 'digits', 0, 17)}f"
 
     def written(column: str) -> np.ndarray:

@@ -31,6 +31,12 @@ class Slice:
     def available(self) -> int:
         return len(self.pairs)
 
+    @property
+    def shown(self) -> xr.Dataset:
+        """The dataset at the sizes of the designs worth showing."""
+        n1, n2 = map(np.unique, zip(*self.designs, strict=True))
+        return self.ds.sel(n1=n1, n2=n2)
+
 
 def in_table_order(ds: xr.Dataset) -> list[str]:
     """The methods as the catalogue lists them, then users' own."""
@@ -66,6 +72,11 @@ def _spread(pairs: np.ndarray, count: int) -> list[tuple[int, int]]:
             chosen.append(int((distance - mirrored).argmax()))
         pairs = pairs[chosen]
     return sorted((int(n1), int(n2)) for n1, n2 in pairs)
+
+
+def spaced(size: int, most: float) -> np.ndarray:
+    """At most so many positions, evenly spaced from the first to the last."""
+    return np.unique(np.linspace(0, size - 1, max(1, int(min(size, most)))).round().astype(int))
 
 
 def of_several(ds: xr.Dataset, dim: str, label: Any) -> str:

@@ -90,6 +90,7 @@ def _figures(row: Row, boundary: _Boundary, options: Options) -> dict[str, str]:
 def _table(ds: xr.Dataset, rows: Sequence[Row], options: Options, *notes: str) -> Table:
     about, boundaries, blank, lines = study(ds), _boundaries(ds, rows), "" if options.plain else "–", []
     kinds = dict(zip(labels(ds, "method"), targets.kinds(ds).to_numpy().tolist(), strict=True))
+    normal = bool(normal_data(ds).all())
     blank_row = {"method": labels(ds, "method")[0], "level": 0, "population": "", "verdict": ""}
     for row in [blank_row, *rows]:  # The first gives the header, even if there are no others.
         entry, boundary = about.entry(row["method"]), boundaries.get(tuple(map(row.get, CURVE)), _Boundary())
@@ -105,7 +106,7 @@ def _table(ds: xr.Dataset, rows: Sequence[Row], options: Options, *notes: str) -
                 if entry
                 else "unknown",
                 "lowest over": blank if math.isnan(row.get("coverage", np.nan)) else scope,
-                **({} if normal_data(ds).all() else {"target": kinds[row["method"]]}),
+                **({} if normal else {"target": kinds[row["method"]]}),
             }
         )
     end = "the least favourable end" if about.problem.least_favourable(2, 2) else "the top"

@@ -57,9 +57,3 @@ def legend_labels(ds: xr.Dataset) -> dict[str, str]:
         method: method if plain or kind in ("mean", "none") else f"{method} ({kind})"
         for method, kind in zip(labels(ds, "method"), kinds(ds).to_numpy().ravel().tolist(), strict=True)
     }
-
-
-def has_length(ds: xr.Dataset) -> xr.DataArray:
-    """False for a test, which gives no interval, so that its finished cells have no length."""
-    lacking = ds["length"].isnull() & ds["coverage"].notnull()
-    return ~lacking.any([dim for dim in lacking.dims if dim != "method"])

@@ -248,3 +248,9 @@ def test_large_tails_do_not_flatten_those_near_the_level():
     ds = sweep.evaluate("pooled", n1=2, n2=50, ratio=[0.5, 1, 100])
     ax = ds.sweep.plot.tail().axes[0]
     assert (ax.transScale + ax.transLimits).transform([1, 0.05])[1] > 0.2
+
+
+def test_a_high_level_keeps_its_digits():
+    ds = sweep.evaluate("welch", n1=[10, 30], n2=30, ratio=[1, 4], level=0.999999)
+    assert f"✖ {ds['coverage'].min().item():.7f}" == ds.sweep.plot.map().axes[0].get_title("right")
+    assert f"{ds['tail'].max().item():.7f}" in ds.sweep.format_table("tail")

@@ -10,9 +10,10 @@ import xarray as xr
 from sweep.analysis import measures, targets
 from sweep.analysis.lengths import NO_REFERENCE, reference_label
 from sweep.analysis.ratios import share
+from sweep.analysis.slices import spaced
 from sweep.model.errors import InputError, listing
 from sweep.model.schema import DONE, EXCLUDED, FAILED, PENDING
-from sweep.views.explorer.selection import Selection, spaced
+from sweep.views.explorer.selection import Selection
 
 _MOST_RATIOS = 400
 PLOTS = ("coverage", "tail_lower", "tail_upper", "relative_length", "tail", "power")
@@ -70,7 +71,7 @@ def _length_notes(ds: xr.Dataset, lengths: xr.Dataset) -> list[str]:
     notes = []
     if named := _flagged(lengths, lengths["value"] == np.inf):
         notes.append(f"A triangle at the top marks an infinite length ({named}).")
-    if named := _flagged(lengths, ~targets.has_length(ds)):
+    if named := _flagged(lengths, targets.kinds(ds) == "none"):
         notes.append(f"A test has no length ({named}).")
     if _flagged(lengths, lengths["value"].isnull() & np.isfinite(ds["length"])):
         notes.append(NO_REFERENCE)

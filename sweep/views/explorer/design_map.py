@@ -3,10 +3,10 @@
 import numpy as np
 from bokeh import models, palettes
 
+from sweep.analysis.slices import spaced
 from sweep.model.tolerances import rounding
 from sweep.views.explorer.curves import FONT, STATE_COLOURS, blank_plot
 from sweep.views.explorer.plane import STATES, Plane
-from sweep.views.explorer.selection import spaced
 from sweep.views.styles import COVERAGE_COLOURS
 
 _HALF = len(COVERAGE_COLOURS) // 2

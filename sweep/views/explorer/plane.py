@@ -9,10 +9,11 @@ import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.overall import as_rows
+from sweep.analysis.slices import spaced
 from sweep.analysis.study import study
 from sweep.analysis.verdicts import INPUTS, VALIDITY, summary
 from sweep.model.schema import FAILED
-from sweep.views.explorer.selection import Selection, spaced
+from sweep.views.explorer.selection import Selection
 
 STATES = ("pending", "failed", "done", *VALIDITY)
 _MOST_CELLS, _MOST_DESIGNS = 20_000_000, 1_000_000

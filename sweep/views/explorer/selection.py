@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.select import NotInDataset, find
-from sweep.analysis.slices import MOST_METHODS, choose, in_table_order
+from sweep.analysis.slices import MOST_METHODS, choose, in_table_order, usual_effect
 from sweep.analysis.study import study
 from sweep.model import values
 from sweep.model.errors import InputError, brief
@@ -36,18 +36,11 @@ class Selection:
         return {dim: [str(label)] for dim, label in self.labels.items() if label is not None}
 
 
-def spaced(size: int, most: float) -> np.ndarray:
-    """At most so many positions, evenly spaced from the first to the last."""
-    return np.unique(np.linspace(0, size - 1, max(1, int(min(size, most)))).round().astype(int))
-
-
 def _first_sight(ds: xr.Dataset) -> dict[str, Any]:
     """A finished design, at the level and population that a figure would show."""
     start: dict[str, Any] = {"n1": 5, "n2": 15, "level": 0.95, "population": "normal", "method": "welch"}
     if "effect" in ds.dims:
-        effects = ds["effect"].to_numpy()
-        effects = effects[effects != 0] if effects.any() else effects
-        start["effect"] = effects[len(effects) // 2].item()
+        start["effect"] = usual_effect(ds)
     if ds["status"].size <= _MOST_STATUSES:
         with suppress(InputError):  # Nothing is computed yet.
             chosen = choose(ds, most_designs=1)

@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.contour import ContourSet
 from scipy import special
 
+from sweep.analysis.measures import decimals
 from sweep.analysis.slices import choose
 from sweep.analysis.study import labels, study
 from sweep.model.arrays import FloatArray
@@ -60,7 +61,7 @@ def conditional(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
         contours, highest = _draw(ax, rule, Designs.one(n1, n2, about.future), level, classes)
         canvas.label(ax, "true share ξ", "observed share w", label)
         if highest.min() < level - rounding(level):
-            lowest[label] = f"{label} {highest.min():.4f}"
+            lowest[label] = f"{label} {highest.min():.{decimals(level)}f}"
     canvas.colour_bar(figure, contours, "conditional coverage", {edge: f"{edge:.12g}" for edge in classes.tolist()})
     others = [label for label in methods if label not in rules]
     notes = [

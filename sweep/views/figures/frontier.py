@@ -35,10 +35,10 @@ def _draw(ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style:
     infinite, by_median = (bool(known[flag].any()) for flag in ("infinite", "by_median"))
     beyond = {
         "median length" + " (the mean is ∞)" * infinite: by_median,
-        f"↓ {lowest['value']:.3g}": y > lowest["value"],
-        f"↑ {lowest['value']:.3g}": y < lowest["value"],
-        f"← {shortest:.3g}": shortest < left,
-        f"→ {longest:.3g}".replace("inf", "∞"): longest > right,
+        f"↓ {lines.short(lowest['value'])}": y > lowest["value"],
+        f"↑ {lines.short(lowest['value'])}": y < lowest["value"],
+        f"← {lines.short(shortest)}": shortest < left,
+        f"→ {lines.short(longest)}": longest > right,
     }
     if text := "  ".join(text for text, holds in beyond.items() if holds):
         place = right if "→" in text else x[1]

@@ -1,5 +1,6 @@
 """Draws the methods' lines in one set of axes, and marks what does not fit in them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -88,6 +89,12 @@ def note_medians(ax: Panel, frame: pd.DataFrame) -> None:
         ax.text(0.99, 0.03, f"median length: {', '.join(names)}", transform=ax.transAxes, **look)
 
 
+def short(value: float) -> str:
+    """Three digits, or as many more as it takes to tell a coverage from 1."""
+    nines = math.floor(-math.log10(1 - value)) if 0.99 < value < 1 else 1
+    return f"{value:.{2 + nines}g}".replace("inf", "∞")
+
+
 def mark_off_scale(ax: Panel, curves: Sequence[tuple[FloatArray, FloatArray, Style]]) -> None:
     """Puts an arrowhead on the edge where a curve is furthest out, with its value, and one at each infinite value."""
     low, high = ax.get_ylim()
@@ -103,7 +110,7 @@ def mark_off_scale(ax: Panel, curves: Sequence[tuple[FloatArray, FloatArray, Sty
             place = x[at[len(at) // 2]]
             right = ax.transLimits.transform(ax.transScale.transform([place, low]))[0] > 0.5
             ax.annotate(
-                "∞" if np.isinf(y[at[0]]) else f"{y[at[0]]:.3g}",
+                short(y[at[0]]),
                 (place, edge),
                 (-5 if right else 5, (2 + 8 * used[edge]) * (-1 if edge else 1)),
                 ax.get_xaxis_transform(),

@@ -14,6 +14,7 @@ from sweep.analysis.chunks import by_chunk
 from sweep.analysis.slices import Slice, choose
 from sweep.analysis.study import labels
 from sweep.model.errors import InputError, unknown
+from sweep.model.tolerances import rounding
 from sweep.views.figures import canvas, captions
 from sweep.views.figures.canvas import CaptionedFigure
 from sweep.views.figures.options import USUAL, Options
@@ -51,7 +52,7 @@ def design_map(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
 def _coverage_map(chosen: Slice, options: Options, _looks: int) -> CaptionedFigure:
     ds, level = chosen.ds, chosen.ds["level"].item()
     coverage, on_grid = np.full((ds.sizes["n1"], ds.sizes["n2"], ds.sizes["method"]), np.nan), False
-    for place, chunk in by_chunk(ds, measures.inputs("lowest_coverage")):
+    for place, chunk in by_chunk(ds, measures.MEASURES["lowest_coverage"].inputs):
         lowest = measures.measure(chunk, "lowest_coverage").compute()
         coverage[place] = lowest["value"].transpose("design", ...).to_numpy().reshape(coverage[place].shape)
         on_grid |= bool(lowest["on_grid"].any())
@@ -61,12 +62,12 @@ def _coverage_map(chosen: Slice, options: Options, _looks: int) -> CaptionedFigu
     for (ax,), method, values in zip(columns, labels(ds, "method"), np.moveaxis(coverage, 2, 0), strict=True):
         image = _plane(ax, ds, values, cmap=colours, norm=BoundaryNorm(edges, len(shades), extend="both"))
         canvas.label(ax, title=method)
-        if (values < level - 1e-6).any():
+        if (values < level - rounding(level)).any():
             worst = np.unravel_index(np.nanargmin(values), values.shape)
             ax.plot(
                 *worst, marker="X", color="black", markeredgecolor="white", clip_on=False, scalex=False, scaley=False
             )
-            ax.set_title(f"✖ {values[worst]:.4f}", loc="right", size=7, pad=4)
+            ax.set_title(f"✖ {values[worst]:.{measures.decimals(level)}f}", loc="right", size=7, pad=4)
     canvas.colour_bar(figure, image, "lowest coverage", {edge: f"{edge:.7g}" for edge in edges.tolist()})
     notes = [
         f"{captions.shows(ds, 'lowest_coverage')} of each method in each design",

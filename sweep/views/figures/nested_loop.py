@@ -8,7 +8,7 @@ import xarray as xr
 
 from sweep.analysis import measures, targets
 from sweep.analysis.cells import cells
-from sweep.analysis.slices import choose
+from sweep.analysis.slices import choose, spaced
 from sweep.analysis.study import on_plane
 from sweep.model.errors import InputError, listing, unknown
 from sweep.views.figures import canvas, captions, curves, lines, scales
@@ -30,11 +30,11 @@ def _scenarios(ds: xr.Dataset, name: str, options: Options) -> tuple[xr.Dataset,
     designs = max(1, _MOST_SCENARIOS // (inner * min(ratios, 15)))
     chosen = choose(ds, whole={"population", *options.selected, *options.panels} - {"method"}, most_designs=designs)
     shown = pd.DataFrame(chosen.designs, columns=["n1", "n2"])
-    part, notes = chosen.ds.sel({side: np.unique(shown[side]) for side in shown}), chosen.notes
+    part, notes = chosen.shown, chosen.notes
     if len(shown) < chosen.available:
         notes.append(f"{len(shown):,} of {chosen.available:,} designs are shown")
     if ratios > (room := max(15, _MOST_SCENARIOS // (inner * len(shown)))):
-        part = part.isel(ratio=np.unique(np.linspace(0, ratios - 1, room).round().astype(int)))
+        part = part.isel(ratio=spaced(ratios, room))
         notes.append(f"{room} of {ratios:,} ratios are shown")
     titles = [f"({n1}, {n2})" for n1, n2 in chosen.designs]
     frame = cells(part, name).merge(shown.assign(design=pd.Categorical(titles, titles)))

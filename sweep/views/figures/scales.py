@@ -62,7 +62,7 @@ class Scale:
         short = all(float(f"{place:.3g}") == place for place in self.places[: most + 1])
         if short and len(spread) <= most and (np.diff(spread) > np.ptp(spread) / (1.6 * most)).all():
             ax.set_xticks(self.places)
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}"))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.7g}"))
 
 
 def _ratio_axis(ax: Panel, axis: RatioAxis, narrow: bool) -> None:

@@ -106,8 +106,7 @@ def _content(ds: xr.Dataset, failures: Callable[[], Sequence[Failure]]) -> dict[
     chosen = choose(ds, whole=["method", "population"]) if any(row.lowest for row in rows) else None
     level, detail = (chosen.ds if chosen else ds)["level"].to_numpy()[0].item(), None
     if chosen and chosen.available > 1:
-        n1, n2 = (sorted(set(sizes)) for sizes in zip(*chosen.designs, strict=True))
-        detail = tables.by_design(chosen.ds.sel(n1=n1, n2=n2), ds["coverage"].size, chosen.designs)
+        detail = tables.by_design(chosen.shown, ds["coverage"].size, chosen.designs)
     spec = {key: _shortened(value) for key, value in about.spec.items()}
     axes = [dim for dim in ("n1", "n2", "ratio", "level", "population", "effect") if dim in ds.dims]
     return {

@@ -82,7 +82,7 @@ def _in_detail(ds: xr.Dataset, looks: int) -> Iterator[str]:
     if not normal_data(ds).all() or "power" in ds:
         chosen = choose(ds, whole=["method"], most_designs=max(1, min(100, _MOST_CELLS // ds.sizes["ratio"])))
         designs = pd.DataFrame(chosen.designs, columns=["n1", "n2"])
-        part = chosen.ds.sel({side: np.unique(designs[side]) for side in designs})
+        part = chosen.shown
         if len(designs) < chosen.available:
             yield f"The findings on tails and power are for {len(designs)} of the {chosen.available:,} designs."
         if not normal_data(ds).all():

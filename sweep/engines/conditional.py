@@ -21,7 +21,7 @@ from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Procedure
 from sweep.model.hypothesis import Hypothesis
 from sweep.numerics import chisquare, hermite, lattice
-from sweep.numerics.student import survival, tail_table
+from sweep.numerics.student_tail import survival, tail_table
 
 _LEAST_STRATIFIED = 50  # Replicates in a batch.
 _EDGE = 0.15  # The fraction of the strata, at each end, that narrow towards that end.

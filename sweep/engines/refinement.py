@@ -15,7 +15,7 @@ from sweep.model.arrays import BoolArray, FloatArray, IntArray
 from sweep.model.definitions import Designs, Points, Rule
 from sweep.numerics import mesh, quadrature
 from sweep.numerics.elementary import shares
-from sweep.numerics.student import tail_table
+from sweep.numerics.student_tail import tail_table
 
 _STEEP = 2  # A power that this many halvings do not settle gets a mesh of its own.
 _MANY_LEVELS = 16  # Beyond this, a rule is called for many levels at once, if the mesh is small.

@@ -13,7 +13,8 @@ from sweep.model.arrays import FloatArray, IntArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
 from sweep.numerics.jit import helper, kernel, reducing_helper
 from sweep.numerics.logf import reach, spacing, weigh
-from sweep.numerics.student import in_widths, padded, tail_table, tails
+from sweep.numerics.simd import padded
+from sweep.numerics.student_tail import in_widths, tail_table, tails
 
 _SMALLEST = 1e-12  # Tails keep their relative accuracy down to here.
 

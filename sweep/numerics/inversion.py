@@ -7,8 +7,7 @@ from numpy.polynomial import chebyshev
 
 from sweep.model.arrays import FloatArray
 from sweep.numerics.jit import kernel
-from sweep.numerics.simd import LANES, quintics
-from sweep.numerics.student import padded
+from sweep.numerics.simd import LANES, padded, quintics
 
 # Each tail's probabilities, from 2^−54 to 1/2, are cut into 16 pieces an octave.
 _BITS, _PIECES = 4, 53 * 16

@@ -15,8 +15,8 @@ from sweep.numerics.jit import helper, in_place, reduction
 from sweep.numerics.logf import weigh
 from sweep.numerics.mesh import count_below
 from sweep.numerics.noncentral import SERIES_LIMIT, mean_root, rejections
-from sweep.numerics.simd import aligned
-from sweep.numerics.student import padded, tails
+from sweep.numerics.simd import aligned, padded
+from sweep.numerics.student_tail import tails
 from sweep.numerics.within import between, narrow
 
 EXCLUDES, BETWEEN, NARROW = range(3)  # The kinds of event.

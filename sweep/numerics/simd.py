@@ -14,8 +14,15 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from sweep.model.arrays import FloatArray
+from sweep.numerics.jit import inline
 
 LANES = 8
+
+
+@inline
+def padded(size: int) -> int:
+    """The length of the arrays that `quintics` needs for this many values."""
+    return (size + LANES - 1) & -LANES
 
 
 def aligned(rows: int, length: int) -> FloatArray:

@@ -12,7 +12,7 @@ from numpy.polynomial import legendre
 from sweep.model.arrays import FloatArray
 from sweep.numerics.elementary import exp_and_expm1, log1p
 from sweep.numerics.jit import helper, kernel, reducing_helper
-from sweep.numerics.student import tails
+from sweep.numerics.student_tail import tails
 
 _NODES, _WEIGHTS = legendre.leggauss(40)
 _REACH = 7.2  # Z is beyond this with probability 3e-13.

@@ -41,7 +41,7 @@ def test_a_kernel_depends_on_the_files_that_it_uses_and_no_others():
     def used(module):
         return {file.stem for file in jit._sources(Path(resample.__file__).with_stem(module))}
 
-    assert used("inversion") == {"inversion", "student", "simd", "jit"}
+    assert used("inversion") == {"inversion", "simd", "jit"}
     assert used("selection") == {"selection", "jit"}
 
 

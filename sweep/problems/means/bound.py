@@ -19,7 +19,8 @@ from sweep.model.arrays import FloatArray, IntArray
 from sweep.model.definitions import Designs
 from sweep.numerics import logf
 from sweep.numerics.jit import kernel, reduction
-from sweep.numerics.student import t_quantile, tail_and_density, tail_table, z_quantile
+from sweep.numerics.student import t_quantile, z_quantile
+from sweep.numerics.student_tail import tail_and_density, tail_table
 
 Span = tuple[float, float]  # The logits of the true share over which the length is averaged.
 _GAP = 1e-6  # The climb stops when the bound can rise by no more than this part of itself.

@@ -21,7 +21,8 @@ from sweep.model.definitions import Designs, Points, Rule
 from sweep.numerics import logf
 from sweep.numerics.elementary import shares
 from sweep.numerics.jit import kernel
-from sweep.numerics.student import t_quantile, tail_and_density, tail_table
+from sweep.numerics.student import t_quantile
+from sweep.numerics.student_tail import tail_and_density, tail_table
 from sweep.problems.means.bound import Span
 from sweep.problems.means.classical import banerjee
 

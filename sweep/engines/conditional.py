@@ -21,14 +21,12 @@ from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Procedure
 from sweep.model.hypothesis import Hypothesis
 from sweep.numerics import chisquare, hermite, lattice
-from sweep.numerics.student_tail import survival, tail_table
+from sweep.numerics.student_tail import survival, table_for
 
 _LEAST_STRATIFIED = 50  # Replicates in a batch.
 _EDGE = 0.15  # The fraction of the strata, at each end, that narrow towards that end.
-_NORMAL = 1e18  # Degrees of freedom at which Student's law is the normal one.
 _POINTS, _SPAN = 24, 9.0  # Of the lattice for a sample's mean, and its width in that mean's standard deviations.
 
-_table = lru_cache(maxsize=64)(tail_table)
 Chance = Callable[[float], FloatArray]
 
 
@@ -84,10 +82,10 @@ class NormalMeans:
 
     def misses(self, low: FloatArray, high: FloatArray, target: FloatArray, scales: Scales) -> FloatArray:
         """The probabilities that the target, which is 0, lies below and above the interval."""
-        return survival(_table(float(self.df)), np.stack([-low, high]) / scales.unit[:, None])
+        return survival(table_for(self.df), np.stack([-low, high]) / scales.unit[:, None])
 
     def power(self, low: FloatArray, high: FloatArray, effect: float, claim: Hypothesis, scales: Scales) -> FloatArray:
-        normal, se = _table(_NORMAL), scales.unit[:, None]
+        normal, se = table_for(np.inf), scales.unit[:, None]
         low, high = low / se, high / se
 
         def given(scale: FloatArray) -> FloatArray:

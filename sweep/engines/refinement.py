@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,23 +14,19 @@ from sweep.model.arrays import BoolArray, FloatArray, IntArray
 from sweep.model.definitions import Designs, Points, Rule
 from sweep.numerics import mesh, quadrature
 from sweep.numerics.elementary import shares
-from sweep.numerics.student_tail import tail_table
+from sweep.numerics.student_tail import table_for
 
 _STEEP = 2  # A power that this many halvings do not settle gets a mesh of its own.
 _MANY_LEVELS = 16  # Beyond this, a rule is called for many levels at once, if the mesh is small.
-_NORMAL = 1e18  # Degrees of freedom at which the t tail is the normal tail.
 _MOST_VALUES = 2_500_000  # Held at a time: multipliers, what goes into them, and tables.
 
 Curve = tuple[Rule, float]  # A rule and its alpha.
 
 
-_table = lru_cache(maxsize=1024)(tail_table)
-
-
 def _tables(df: FloatArray) -> tuple[FloatArray, IntArray]:
     """The tables of the t tail end to end, and where each design's begins and ends."""
     distinct, index = np.unique(df, return_inverse=True)
-    tables = [_table(one) for one in distinct.tolist()]
+    tables = [table_for(one) for one in distinct.tolist()]
     edges = np.cumsum([0, *map(len, tables)])
     return np.concatenate(tables), np.column_stack([edges[index], edges[index + 1]])
 
@@ -66,7 +61,7 @@ class Job:
             return
         x, dx, offsets = mesh.build(*layout)
         nu, insist = np.column_stack([self.designs.nu1, self.designs.nu2]), self.last_resort or depth < _STEEP
-        power = quadrature.Power(self.kind, self.shifts, self.stretch, _table(_NORMAL), insist)
+        power = quadrature.Power(self.kind, self.shifts, self.stretch, table_for(np.inf), insist)
         quadrature.integrate(
             quadrature.Mesh(x, dx, offsets, nu, resolution.window, resolution.lost, *_tables(df)),
             self.logits,

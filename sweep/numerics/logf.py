@@ -72,3 +72,18 @@ def weigh(
     for j in range(len(x)):
         weight[j] = dx[j] * exp_and_expm1(weight[j])[0]
         root[j] = math.sqrt(root[j])
+
+
+@kernel
+def weigh_rows(nu1: float, nu2: float, logits: FloatArray, x: FloatArray) -> FloatArray:
+    """For each true share and its row of equally spaced x: the trapezoid rule's weights, which sum to 1, and √g."""
+    out, ones = np.empty((2, *x.shape)), np.empty(x.shape[1])
+    ones[:] = 1.0
+    for j in range(len(logits)):
+        weights, total = out[0, j], 0.0
+        weigh(nu1, nu2, logits[j], logits[j], x[j], ones, weights, out[1, j])
+        for weight in weights:
+            total += weight
+        for k in range(len(weights)):
+            weights[k] /= total
+    return out

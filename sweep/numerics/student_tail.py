@@ -4,6 +4,7 @@ Every probability here is two-sided, but for that of `survival`.
 """
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,12 @@ def tail_table(df: float) -> FloatArray:
     for i in range(len(table)):
         table[i] *= 1 / beyond
     return table
+
+
+@lru_cache(maxsize=1024)
+def table_for(df: float) -> FloatArray:
+    """`tail_table`, remembered. With infinite df it is the normal law's."""
+    return tail_table(min(float(df), 1e18))
 
 
 @inline

@@ -18,9 +18,9 @@ from sweep.engines.resolution import Resolution
 from sweep.model.arrays import FloatArray, IntArray
 from sweep.model.definitions import Designs
 from sweep.numerics import logf
-from sweep.numerics.jit import kernel, reduction
+from sweep.numerics.jit import reduction
 from sweep.numerics.student import t_quantile, z_quantile
-from sweep.numerics.student_tail import tail_and_density, tail_table
+from sweep.numerics.student_tail import table_for, tail_and_density
 
 Span = tuple[float, float]  # The logits of the true share over which the length is averaged.
 _GAP = 1e-6  # The climb stops when the bound can rise by no more than this part of itself.
@@ -41,20 +41,6 @@ class Bound:
     probabilities: FloatArray
 
 
-@kernel
-def _weigh(nu1: float, nu2: float, logits: FloatArray, x: FloatArray) -> FloatArray:
-    """For each true share and its row of x: the weights of the trapezoid rule, which sum to 1, and √g."""
-    out, ones = np.empty((2, *x.shape)), np.empty(x.shape[1])
-    ones[:] = 1.0
-    for j in range(len(logits)):
-        logf.weigh(nu1, nu2, logits[j], logits[j], x[j], ones, out[0, j], out[1, j])
-        weights = out[0, j]
-        total = weights.sum()
-        for k in range(len(weights)):
-            weights[k] /= total
-    return out
-
-
 @reduction
 def _add_outer_products(rows: FloatArray, first: IntArray, band: FloatArray) -> None:
     """Adds each row's outer product, from its `first` column on, to a symmetric matrix held as band[j, k − j]."""
@@ -70,7 +56,7 @@ class _Dual:
 
     def __init__(self, design: Designs, alpha: float, span: Span) -> None:
         self.alpha, self.df = alpha, design.nu1[0] + design.nu2[0]
-        self.table, self.design = tail_table(self.df), design
+        self.table, self.design = table_for(self.df), design
         self.step = min(1.6 * Resolution.at(design, 0).step[0], 0.125)
         low, high = logf.windows(design.nu1, design.nu2, 18 - np.log(alpha))[0] / self.step
         self.offsets = np.arange(np.floor(low), high + 1).astype(int)
@@ -94,7 +80,7 @@ class _Dual:
 
     def _nodes(self, logits: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
         ticks = np.round(logits / self.step).astype(int)[:, None] + self.offsets
-        weight, root = _weigh(self.design.nu1[0], self.design.nu2[0], logits, ticks * self.step)
+        weight, root = logf.weigh_rows(self.design.nu1[0], self.design.nu2[0], logits, ticks * self.step)
         return ticks, weight, root
 
     def _prices(self, span: Span) -> tuple[IntArray, FloatArray]:

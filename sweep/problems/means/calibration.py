@@ -22,7 +22,7 @@ from sweep.numerics import logf
 from sweep.numerics.elementary import shares
 from sweep.numerics.jit import kernel
 from sweep.numerics.student import t_quantile
-from sweep.numerics.student_tail import tail_and_density, tail_table
+from sweep.numerics.student_tail import table_for, tail_and_density
 from sweep.problems.means.bound import Span
 from sweep.problems.means.classical import banerjee
 
@@ -90,7 +90,7 @@ class _Programme:
         self.family = family
         design, alpha = family.design, family.alpha
         self.df = design.nu1[0] + design.nu2[0]
-        self.table = tail_table(self.df)
+        self.table = table_for(self.df)
         step = 1.6 * Resolution.at(design, 0).step[0]
         low, high = logf.windows(design.nu1, design.nu2, 22 - np.log(alpha))[0]
         self.step, self.u = step, np.arange(np.floor(low / step) - 1, high / step + 1)
@@ -103,11 +103,8 @@ class _Programme:
         ticks = np.round(logits / self.step)[:, None] + self.u
         distinct, index = np.unique(ticks, return_inverse=True)
         cap, cuts = self.family.parts(*shares(distinct * self.step))
-        weight, root = np.empty((2, *ticks.shape))
-        for i, logit in enumerate(logits):
-            x = ticks[i] * self.step
-            logf.weigh(design.nu1[0], design.nu2[0], logit, logit, x, np.ones(len(x)), weight[i], root[i])
-        return weight / weight.sum(axis=1, keepdims=True), root, cap[index], cuts[index]
+        weight, root = logf.weigh_rows(design.nu1[0], design.nu2[0], logits, ticks * self.step)
+        return weight, root, cap[index], cuts[index]
 
     def _gain(self) -> FloatArray:
         """What each box takes off the mean length relative to a constant multiplier's, scaled to sum to 1."""

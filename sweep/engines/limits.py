@@ -64,8 +64,11 @@ def _scales(ratios: bytes, sizes: tuple[int, int], future: Future, discrete: boo
 def studentise(moments: FloatArray, scales: FloatArray, weight1: float, weight2: float) -> FloatArray:
     """d, f, the share and 1 − share, on (ratio, data set). Two constant samples have share 1/2."""
     out = np.empty((4, len(scales), moments.shape[1]))
-    mean1, mean2 = moments[0] + moments[1], moments[3] + moments[4]
-    square1, square2 = weight1 * moments[2] ** 2, weight2 * moments[5] ** 2
+    work = np.empty((4, moments.shape[1]))
+    mean1, mean2, square1, square2 = work[0], work[1], work[2], work[3]
+    for i in range(len(mean1)):
+        mean1[i], mean2[i] = moments[0, i] + moments[1, i], moments[3, i] + moments[4, i]
+        square1[i], square2[i] = weight1 * moments[2, i] ** 2, weight2 * moments[5, i] ** 2
     for r in range(len(scales)):
         a, c = scales[r, 0], scales[r, 1]
         estimate, error, share, rest = out[0, r], out[1, r], out[2, r], out[3, r]

@@ -38,7 +38,8 @@ def _solve(
         logf.weigh(dfs[0], dfs[1], logits[r], centres[r], x[start:stop], dx[start:stop], weights, logs)
         for j in range(len(logs)):
             logs[j] = log1p(min(max(2 * near[j] * logs[j], 1e-12), 1e300) - 1)
-        found, error = chisquare.log_median(cdf, logs, weights, logs[weights.argmax()])
+        guess = logs[mesh.count_below(x, centres[r], False) - start]  # Where log F is 0, its mode.
+        found, error = chisquare.log_median(cdf, logs, weights, guess)
         if error < TOLERANCE or last:
             out[r] = np.exp(found) if found > -25 else 0.0
 

@@ -108,12 +108,12 @@ def _ones(size: int) -> FloatArray:
 
 @reduction
 def _errors(
-    deviations: FloatArray, shares: FloatArray, weights: FloatArray, drawn_scale: FloatArray, start: int
+    variances: FloatArray, shares: FloatArray, weights: FloatArray, drawn_scale: FloatArray, start: int
 ) -> tuple[FloatArray, np.ndarray]:
     """The weighted total and the groups' differences of f/se at each ratio, and its values as drawn."""
     weighted, slots = np.empty(len(weights)), np.empty(2 * GROUPS)
     totals, errors = np.zeros((len(shares), sums.SIZE)), np.empty((len(shares), len(weights)), np.float32)
-    first, second = deviations[0] ** 2, deviations[1] ** 2
+    first, second = variances[0], variances[1]
     for r in range(len(shares)):
         a, c = shares[r, 0], shares[r, 1]
         for i in range(len(weights)):
@@ -130,7 +130,7 @@ def _reference(batch: Batch, scales: Scales, kind: type[conditional.Conditional]
         given = cast(conditional.Conditional, batch.shared(kind))
         weighting, deviations = given.weighting, given.deviations
     drawn_scale = weighting.drawn_scale * _ones(batch.size)
-    totals, errors = _errors(np.array(deviations), scales.shares, weighting.weights, drawn_scale, weighting.start)
+    totals, errors = _errors(deviations**2, scales.shares, weighting.weights, drawn_scale, weighting.start)
     return totals * weighting.mean_scale, weighting.quantiles(errors)
 
 

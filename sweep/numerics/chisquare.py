@@ -67,7 +67,9 @@ def log_median(cdf: hermite.Table, logs: FloatArray, weights: FloatArray, guess:
 
     The second result is how far it would move if every other value were dropped.
     """
-    low, high, at, half = -np.inf, np.inf, guess, weights.sum() / 2
+    low, high, at, half = -np.inf, np.inf, guess, 0.0
+    for weight in weights:
+        half += weight / 2
     for _ in range(200):
         excess, density, alternating = -half, 0.0, 0.0
         for j in range(len(logs)):

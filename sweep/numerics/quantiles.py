@@ -53,7 +53,9 @@ def of_sorted(rows: FloatArray) -> FloatArray:
 def of_weighted(rows: FloatArray, weights: FloatArray, orders: np.ndarray) -> FloatArray:
     """The summary of each row of two or more values, given their weights and the order that sorts each row."""
     out, size = np.empty((len(rows), SIZE)), rows.shape[1]
-    values, probabilities, whole = np.empty(size), np.empty(size), weights.sum()
+    values, probabilities, whole = np.empty(size), np.empty(size), 0.0
+    for weight in weights:
+        whole += weight
     out[:, 0] = size
     for r in range(len(rows)):
         below = 0.0

@@ -25,7 +25,7 @@ from sweep.analysis.measures import MEASURES
 from sweep.cli import app
 from sweep.execution import memory
 from sweep.model.definitions import target_name
-from sweep.problems.means.procedures import MOST_RESAMPLES
+from sweep.problems.means.resampling import MOST_RESAMPLES
 from sweep.spec import axes, document, entries, read_spec, reader
 from sweep.spec.document import parse_document
 from sweep.spec.model import PLOTS

@@ -13,7 +13,8 @@ from sweep.model.definitions import Limits, Outcome, Points, Procedure, Rule, Sa
 from sweep.model.errors import InputError
 from sweep.model.tolerances import TIE
 from sweep.numerics.moments import row_moments
-from sweep.problems.means.procedures import BEYOND_THE_RESAMPLES, trimmed_count
+from sweep.problems.means.bootstrap import BEYOND_THE_RESAMPLES
+from sweep.problems.means.procedures import trimmed_count
 from sweep.problems.means.ranks import Statistics
 
 NOT_NESTED = "its intervals are not known to be nested in level, so no p-value agrees with them all"

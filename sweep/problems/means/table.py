@@ -11,14 +11,13 @@ from sweep.model import values
 from sweep.model.definitions import Limits, Points, Procedure, Rule, Test
 from sweep.model.errors import InputError, brief
 from sweep.model.records import REQUIRED, Entry, Option, between, choice, count, switch
-from sweep.problems.means import classical, closed_form, procedures, ranks
+from sweep.problems.means import bootstrap, classical, closed_form, permutation, procedures, ranks, resampling
 from sweep.problems.means.calibrated import Calibrated
 from sweep.problems.means.calibration import DETAIL
 from sweep.problems.means.laws import Student
 from sweep.problems.means.likelihood import likelihood, likelihood_breaks
 from sweep.problems.means.rectangle import Rectangle
 from sweep.problems.means.tempered import Gamma, tempered
-from sweep.problems.means.yuen_bootstrap import yuen_bootstrap
 
 
 def _rule(function: Callable[..., Any], symmetric: bool = True, **traits: Any) -> Callable[..., Rule]:
@@ -58,7 +57,7 @@ def _resampling(
             least_alpha=2 / (resamples + 1),
             cost=cost * resamples,
             setup=setup * resamples,
-            objection=partial(procedures.resamples_objection, resamples=resamples),
+            objection=partial(resampling.resamples_objection, resamples=resamples),
             **bound,
         )
 
@@ -100,7 +99,7 @@ def _gamma(typed: Any) -> Gamma:
 
 
 _TRIM = (between("trim", 0, 0.5, 0.2, "the fraction cut from each end of a sample", closed="low"),)
-_RESAMPLES = (count("resamples", 1, procedures.MOST_RESAMPLES, 999, "the number of resamples of each data set"),)
+_RESAMPLES = (count("resamples", 1, resampling.MOST_RESAMPLES, 999, "the number of resamples of each data set"),)
 
 METHODS = (
     Entry(
@@ -139,7 +138,7 @@ METHODS = (
     ),
     Entry(
         "bootstrap-t",
-        _resampling(procedures.bootstrap_t, 1.5e-9, 4e-10, endless_up_to=3),
+        _resampling(bootstrap.bootstrap_t, 1.5e-9, 4e-10, endless_up_to=3),
         "d − f·(order statistics of (d* − d)/f*)",
         "Efron and Tibshirani 1993",
         options=_RESAMPLES,
@@ -206,14 +205,14 @@ METHODS = (
     ),
     Entry(
         "bootstrap-percentile",
-        _resampling(procedures.bootstrap_percentile, 1.2e-9, 4e-10),
+        _resampling(bootstrap.bootstrap_percentile, 1.2e-9, 4e-10),
         "order statistics of d*",
         "Efron and Tibshirani 1993",
         options=_RESAMPLES,
     ),
     Entry(
         "bootstrap-bca",
-        _resampling(procedures.bootstrap_bca, 1.6e-9, 4e-10, on_data=procedures.bca_on_data),
+        _resampling(bootstrap.bootstrap_bca, 1.6e-9, 4e-10, on_data=bootstrap.bca_on_data),
         "order statistics of d*, corrected for bias and skew",
         "Efron 1987",
         options=_RESAMPLES,
@@ -221,7 +220,7 @@ METHODS = (
     ),
     Entry(
         "permutation",
-        _resampling(procedures.permutation, 1.2e-8, 5e-10, endless_up_to=3, pvalues=procedures.permutation_pvalues),
+        _resampling(permutation.permutation, 1.2e-8, 5e-10, endless_up_to=3, pvalues=permutation.permutation_pvalues),
         "the δ that the permutation test of Welch's statistic keeps",
         "Janssen 1997",
         options=_RESAMPLES,
@@ -293,7 +292,7 @@ METHODS = (
     ),
     Entry(
         "yuen-bootstrap",
-        yuen_bootstrap,
+        procedures.yuen_bootstrap,
         "bootstrap-t on trimmed means; its target is their difference",
         "Yuen 1974; Wilcox's yuenbt, in its equal-tailed form",
         options=_TRIM + _RESAMPLES,

@@ -58,6 +58,13 @@ def main():
         "The same, over ranges of both SDs": {"allocation": "best", "sd1": (10, 18), "sd2": (20, 30)},
     }.items():
         rows.append([name, seconds(cpu(lambda keys=keys: sweep.sample_size("welch", power=0.9, **TRIAL | keys))), ""])
+    for rule in ("calibrated", "tempered"):  # They keep each design's solution, so every call is for a new trial.
+        trials = [TRIAL | {"sd2": sd2, "allocation": "best"} for sd2 in np.geomspace(10, 300, 11)]
+        sweep.sample_size(rule, power=0.9, **trials.pop())
+        start = time.process_time()
+        for trial in trials:
+            sweep.sample_size(rule, power=0.9, **trial)
+        rows.append([f"The best split for {rule}", seconds((time.process_time() - start) / len(trials)), ""])
 
     levels = np.linspace(0.5, 0.9999, 10_000)
     ours = cpu(lambda: sweep.evaluate("welch", n1=5, n2=15, ratio=2, level=levels)) / len(levels)

@@ -19,8 +19,8 @@ import numpy as np
 
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError
-from sweep.spec.user.fingerprint import Reach, inner_function
 from sweep.spec.user.loading import describe, file_of, is_users
+from sweep.spec.user.reach import Reach, inner_function
 from sweep.spec.user.source import LOOKUPS
 
 _READING = re.compile(r"(?<![a-z])(load|read|open_)|from(file|txt)|memmap|Reader|File")

@@ -1,9 +1,8 @@
 """Finds the table in a data file: below any title, and on the right sheet."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,24 +13,24 @@ from sweep.io.delimited import read_delimited
 from sweep.io.sheet import MOST_BYTES, Sheet
 from sweep.io.textfile import read_bytes
 from sweep.io.workbooks import read_workbook
-from sweep.model.errors import InputError, brief, listing, unknown
+from sweep.model.errors import InputError, brief, listing
 
-# Each format's name and reader, by how its files begin. Any other file is text.
-_FORMATS: dict[bytes, tuple[str, Callable[[Path, bytes], list[Sheet]]]] = {
-    rb"PK\x03\x04": ("xlsx or ods", read_workbook),
-    rb"\xd0\xcf\x11\xe0": ("xls", read_workbook),
-    rb"PAR1[\x00-\x1f]": ("Parquet", read_parquet),
-    rb"\$FL[23]": ("SPSS", partial(read_statistical, "read_sav")),
-    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": ("Stata", partial(read_statistical, "read_dta")),
-    rb"\x00{12}\xc2\xea\x81\x60": ("SAS", partial(read_statistical, "read_sas7bdat")),
-    rb"HEADER RECORD\*{7}LIB": ("SAS", partial(read_statistical, "read_xport")),
-    rb"": ("text", read_delimited),
+# Each format, by how its files begin. Any other file is text.
+_FORMATS = {
+    rb"PK\x03\x04": "xlsx or ods",
+    rb"\xd0\xcf\x11\xe0": "xls",
+    rb"PAR1[\x00-\x1f]": "Parquet",
+    rb"\$FL[23]": "SPSS",
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": "Stata",
+    rb"\x00{12}\xc2\xea\x81\x60": "SAS",
+    rb"HEADER RECORD\*{7}LIB": "SAS transport",
 }
+_PYREADSTAT = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 
 
 def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) -> Sheet:
     """The table whose header has these column names, or with none given, the file's only table."""
-    tables = [table for each in _sheets(path, sheet) if (table := _under_header(each, names)) is not None]
+    tables = [table for each in _sheets(path, names, sheet) if (table := _under_header(each, names)) is not None]
     found = [table for table in tables if set(map(key, names)) <= set(map(key, table.header))]
     if len(found) > 1:
         raise InputError(
@@ -45,23 +44,23 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
     return _without_row_names(table)
 
 
-def _sheets(path: Path, wanted: str | None) -> list[Sheet]:
+def _sheets(path: Path, names: Sequence[str], sheet: str | None) -> list[Sheet]:
     content = read_bytes(path, MOST_BYTES)
-    kind, read = next(known for start, known in _FORMATS.items() if re.match(start, content))
+    kind = next((kind for start, kind in _FORMATS.items() if re.match(start, content)), "text")
     try:
-        sheets = read(path, content)
+        if kind == "text":
+            return [read_delimited(path, content)]
+        if kind == "Parquet":
+            return [read_parquet(path, content, names)]
+        if kind in _PYREADSTAT:
+            return [read_statistical(_PYREADSTAT[kind], path, names)]
+        return read_workbook(path, content, sheet)
     except InputError:
         raise
     except Exception as error:  # Each library has errors of its own, and lets its parsers' through.
         raise InputError(
             f"{path}: cannot read it as {kind} ({brief(str(error))}). Save it again with no password, or as CSV."
         ) from None
-    if wanted is None or read is not read_workbook:
-        return sheets
-    titles = {sheet.name.removeprefix(f"{path}, sheet "): sheet for sheet in sheets}
-    if chosen := [sheet for title, sheet in titles.items() if key(title) == key(wanted)]:
-        return chosen
-    raise InputError(f"{path}: " + unknown("sheet", wanted, titles))
 
 
 def _under_header(sheet: Sheet, names: Sequence[str]) -> Sheet | None:

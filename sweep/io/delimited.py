@@ -15,12 +15,12 @@ from sweep.model.errors import InputError
 _SAMPLE = 200  # Lines that the dialect is judged on.
 
 
-def read_delimited(path: Path, content: bytes) -> list[Sheet]:
+def read_delimited(path: Path, content: bytes) -> Sheet:
     whole = decode(content).replace("\0", "")  # Exports of fixed width pad with it.
     separator = _separator([line for line in whole[:50_000].splitlines() if line.strip()][:_SAMPLE])
     sheet = Sheet.of(str(path), _records(path, whole, separator), separator=separator)
     _check_quotes(sheet)
-    return [sheet]
+    return sheet
 
 
 def _separator(lines: list[str]) -> str:

@@ -47,7 +47,7 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, rows: Iterable[tuple[int, Sequence[Any]]], **traits: Any) -> Self:
-        """From each row's number and values. Empty rows are left out."""
+        """From each row's number and values. An empty row is left out, unless it is a record of missing values."""
         lines, ends, values = [], [0], list[Any]()
         for line, row in rows:
             values += row
@@ -57,7 +57,8 @@ class Sheet:
         cells = np.fromiter(map(as_cell, values), object, len(values))
         filled, edges = np.append(-1, np.flatnonzero(cells != "")), np.array(ends)
         widths = filled[np.searchsorted(filled, edges[1:]) - 1] + 1 - edges[:-1]
-        return cls(name, cells, edges[:-1], widths, np.array(lines, int), **traits)[widths > 0]
+        sheet = cls(name, cells, edges[:-1], widths, np.array(lines, int), **traits)
+        return sheet if sheet.typed else sheet[widths > 0]
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -3,14 +3,16 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
-from sweep.io.cells import Unusable, text
+from sweep.io.cells import Unusable, key, text
 from sweep.io.sheet import Sheet, check_size, check_unpacked, letters
+from sweep.model.errors import InputError, unknown
 
 _HIDDEN = "is in a hidden row. Show the row to count it, or delete the row"
 _UNCOMPUTED = "is a formula with no saved result. Open the workbook in a spreadsheet program and save it again"
@@ -36,26 +38,32 @@ class _Marks:
             self.formulas[row, column] = Unusable(formula, _UNCOMPUTED)
 
 
-def read_workbook(path: Path, content: bytes) -> list[Sheet]:
+def read_workbook(path: Path, content: bytes, wanted: str | None) -> list[Sheet]:
+    """The sheet with this name, or else all."""
     import python_calamine as calamine
+
+    def is_wanted(title: str) -> bool:
+        return wanted is None or key(title) == key(wanted)
 
     if content.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         check_unpacked(path, sum(item.file_size for item in archive.infolist()))
         is_ods = "content.xml" in archive.namelist()
-        marks = dict(_ods_marks(path, archive) if is_ods else _xlsx_marks(path, archive))
+        marks = dict(_ods_marks(path, archive) if is_ods else _xlsx_marks(path, archive, is_wanted))
     else:
         is_ods, marks = False, dict(_xls_marks(content))
     book, sheets = calamine.load_workbook(io.BytesIO(content)), []
-    for about in book.sheets_metadata:
-        if about.typ == calamine.SheetTypeEnum.WorkSheet:
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
-            grid = [
-                [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
-                for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            ]
-            _apply(grid, marks[about.name], [] if is_ods else sheet.merged_cell_ranges)
-            sheets.append(Sheet.of(f"{path}, sheet {about.name}", enumerate(grid, 1), lettered=True))
+    titles = [about.name for about in book.sheets_metadata if about.typ == calamine.SheetTypeEnum.WorkSheet]
+    if wanted is not None and not any(map(is_wanted, titles)):
+        raise InputError(f"{path}: " + unknown("sheet", wanted, titles))
+    for title in filter(is_wanted, titles):
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+        grid = [
+            [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
+            for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        ]
+        _apply(grid, marks[title], [] if is_ods else sheet.merged_cell_ranges)
+        sheets.append(Sheet.of(f"{path}, sheet {title}", enumerate(grid, 1), lettered=True))
     return sheets
 
 
@@ -83,12 +91,12 @@ def _elements(archive: zipfile.ZipFile, part: str, *names: str) -> Iterator[Elem
                 element.clear()
 
 
-def _xlsx_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Marks]]:
+def _xlsx_marks(path: Path, archive: zipfile.ZipFile, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, _Marks]]:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     parts = {r.get("Id"): r.attrib["Target"] for r in _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")}
     # Programs that cannot compute a formula ask for this, and save no result or a result of 0.
     stale = any(settings.get("fullCalcOnLoad") in ("1", "true") for settings in book.iterfind("{*}calcPr"))
-    for sheet in book.iterfind("{*}sheets/{*}sheet"):
+    for sheet in (sheet for sheet in book.iterfind("{*}sheets/{*}sheet") if is_wanted(sheet.attrib["name"])):
         part = parts[next(value for name, value in sheet.items() if name.endswith("}id"))]
         marks, line, width, shared = _Marks(), 0, 0, dict[str | None, tuple[str, int]]()
         for row in _elements(archive, str(PurePosixPath("/xl", part))[1:], "row"):
@@ -96,7 +104,7 @@ def _xlsx_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Ma
             if row.get("hidden") in ("1", "true"):
                 marks.hidden.add(line)
             for cell in row:
-                column = _column(cell.get("r", "").rstrip("0123456789"), column + 1)
+                column = _column(name) if (name := cell.get("r", "").rstrip("0123456789")) else column + 1
                 if len(cell):  # Calamine allocates the whole rectangle that the values span.
                     check_size(path, line, line * (width := max(width, column + 1)))
                 if len(cell) and (formula := cell[0]).tag.endswith("}f"):
@@ -110,9 +118,10 @@ def _xlsx_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Ma
         yield sheet.attrib["name"], marks
 
 
-def _column(name: str, default: int) -> int:
+@lru_cache(maxsize=16_384)
+def _column(name: str) -> int:
     """The inverse of `letters`."""
-    return default if not name else 26 * (_column(name[:-1], -1) + 1) + ord(name[-1]) - ord("A")
+    return 26 * (_column(name[:-1]) + 1) + ord(name[-1]) - ord("A") if name else -1
 
 
 def _ods_marks(path: Path, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Marks]]:

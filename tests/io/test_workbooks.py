@@ -101,3 +101,16 @@ def test_a_merged_label_belongs_to_all_its_rows():
 def test_a_far_cell_is_refused_before_the_sheet_is_laid_out():
     with pytest.raises(InputError, match="past the limit"):
         read(xlsx(ROWS, edit=lambda sheet: sheet.cell(1_000_000, 16_000, 1)))
+
+
+def test_only_the_named_sheet_is_read():
+    book = openpyxl.Workbook()
+    book.active["XFD1000000"] = 1
+    for title, first in (("Week 1", 1.5), ("Week 2", 2.5)):
+        sheet = book.create_sheet(title)
+        for row in (["score"], [first], [7]):
+            sheet.append(row)
+    book.save("d.xlsx")
+    assert groups.from_rows(Path("d.xlsx"), "score", {}, "week 2", None).tolist() == [2.5, 7]
+    with pytest.raises(InputError, match=r"unknown sheet 'weeks 1'\. Did you mean Week 1"):
+        groups.from_rows(Path("d.xlsx"), "score", {}, "weeks 1", None)

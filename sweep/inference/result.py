@@ -27,12 +27,16 @@ class Interval:
 
     Attributes
     ----------
+    method, level, alternative
+        The method's label, the interval's level, and the claim.
     estimate, low, high : float
         The difference and its limits, or with `log`, the ratio of geometric means and its limits.
     n1, mean1, sd1, n2, mean2, sd2 : float
         Each group's size, mean and standard deviation, of the values as they were given.
     geometric_mean1, geometric_mean2 : float or None
         With `log`.
+    error : float
+        The unpooled standard error √(s1²/n1 + s2²/n2). With `log`, it is that of the logarithms.
     null, margin
         The value that is tested. For equivalence it is the nearer of the two in `margin`.
     pvalue : float
@@ -61,7 +65,7 @@ class Interval:
     high: Any
     n1: Any
     n2: Any
-    error: Any = field(repr=False)  # f, the unpooled standard error; with `log`, of the logarithms.
+    error: Any = field(repr=False)
     null: Any = field(repr=False)
     margin: float | tuple[float, float] | None = field(repr=False)
     mean1: Any = field(repr=False)

@@ -94,7 +94,7 @@ def sample_size(
         The true difference of the means, μ1 − μ2, in the units of the outcome.
     sd1, sd2 : float or (low, high)
         The standard deviations. With a range, the power is reached at every value in it. Without `sd2`,
-        both groups have `sd1`.
+        the second group has the same value or range as the first.
     alpha, alternative, margin
         The test, as in `sweep.power`.
     allocation : float or "best"

@@ -9,7 +9,8 @@ import xarray as xr
 
 from sweep.analysis import measures
 from sweep.analysis.chunks import asked_places, by_chunk
-from sweep.analysis.study import DIMENSIONS, SIDES, labels, on_plane, statuses, with_dimensions
+from sweep.analysis.dimensions import on_plane, with_dimensions
+from sweep.analysis.study import DIMENSIONS, SIDES, labels, statuses
 from sweep.model.errors import InputError
 from sweep.model.schema import DONE, EXCLUDED, FAILED, PENDING
 

@@ -9,8 +9,9 @@ from scipy import special
 
 from sweep.analysis import curvewise, differences, lengths, targets, verdicts
 from sweep.analysis.curvewise import Arrays, at
+from sweep.analysis.dimensions import as_selected, with_dimensions
 from sweep.analysis.search import is_shorter, search_each
-from sweep.analysis.study import as_selected, normal_data, with_dimensions
+from sweep.analysis.study import normal_data
 from sweep.analysis.verdicts import ABSENT, INCOMPLETE, NO, ON_GRID, UNDECIDED, YES, Judge
 from sweep.model import sketch
 from sweep.model.tolerances import SAME_LENGTH

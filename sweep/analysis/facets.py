@@ -14,8 +14,9 @@ import xarray as xr
 
 from sweep.analysis import measures
 from sweep.analysis.cells import asked_designs, cells, coordinates
+from sweep.analysis.dimensions import on_plane
 from sweep.analysis.slices import MOST_DESIGNS, choose, in_table_order, of_several, usual_effect, usual_ratio
-from sweep.analysis.study import labels, on_plane, study
+from sweep.analysis.study import labels, study
 from sweep.model.errors import InputError, listing, unknown
 
 MOST_PANELS = 48

@@ -9,9 +9,10 @@ import xarray as xr
 from sweep.analysis import curvewise, differences
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.curvewise import Arrays
+from sweep.analysis.dimensions import on_plane, with_dimensions
 from sweep.analysis.search import exact_medians, exact_values
 from sweep.analysis.select import NotInDataset, find
-from sweep.analysis.study import BuiltIn, labels, normal_data, on_plane, study, with_dimensions
+from sweep.analysis.study import BuiltIn, labels, normal_data, study
 from sweep.model import values
 from sweep.model.errors import InputError
 from sweep.model.records import by_name

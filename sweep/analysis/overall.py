@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
+from sweep.analysis.dimensions import on_plane
 from sweep.analysis.slices import in_table_order
-from sweep.analysis.study import on_plane
 from sweep.analysis.verdicts import INPUTS, summary
 
 Row = dict[str, Any]  # A curve's labels and summary. Its population is "" if there is no such dimension.

@@ -11,7 +11,8 @@ import xarray as xr
 
 from sweep.analysis import lengths, measures, targets
 from sweep.analysis.cells import cells, coordinates
-from sweep.analysis.study import DIMENSIONS, on_plane
+from sweep.analysis.dimensions import on_plane
+from sweep.analysis.study import DIMENSIONS
 from sweep.analysis.verdicts import read_tolerance
 from sweep.io.tabular import Table
 from sweep.model import values

@@ -9,8 +9,9 @@ from scipy import special
 
 from sweep.analysis import curvewise, targets
 from sweep.analysis.curvewise import Arrays, at
+from sweep.analysis.dimensions import as_selected, with_dimensions
 from sweep.analysis.search import exact_values
-from sweep.analysis.study import BuiltIn, as_selected, labels, rule_places, study, with_dimensions
+from sweep.analysis.study import BuiltIn, labels, rule_places, study
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import NO_FUTURE
 from sweep.model.errors import InputError

@@ -10,7 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
-from sweep.analysis.study import labels, on_plane, statuses, study
+from sweep.analysis.dimensions import on_plane
+from sweep.analysis.study import labels, statuses, study
 from sweep.model.errors import InputError, listing
 from sweep.model.schema import DONE, EXCLUDED
 

@@ -12,7 +12,7 @@ import xarray as xr
 from sweep.model.definitions import NO_FUTURE, Future, Procedure, Test
 from sweep.model.hypothesis import Hypothesis
 from sweep.model.records import Entry, by_name, read_options
-from sweep.model.schema import DONE, EXCLUDED, PENDING
+from sweep.model.schema import DONE, PENDING
 from sweep.problems import DEFAULT, PROBLEMS
 from sweep.problems.record import Problem
 
@@ -136,31 +136,3 @@ def rule_places(ds: xr.Dataset) -> tuple[tuple[BuiltIn | None, ...], xr.DataArra
     rules = tuple(map(study(ds).rule, labels(ds, "method")))
     places = {label: m for m, label in enumerate(labels(ds, "method")) if rules[m]}
     return rules, along(ds, "method", lambda label: places.get(label, -1)).where(normal_data(ds), -1)
-
-
-def with_dimensions(ds: xr.Dataset) -> xr.Dataset:
-    """The dataset with each axis that a selection reduced to one label restored as a dimension."""
-    for dim in DIMENSIONS:
-        if dim in ds.coords and not ds[dim].ndim:
-            has = [name for name in ds.data_vars if _has_dimension(str(name), dim)]
-            label = ds[dim].variable.set_dims(dim)
-            ds = ds.drop_vars(dim)
-            ds = ds.assign({name: ds[name].expand_dims(dim).variable for name in has}).assign_coords({dim: label})
-    return ds.transpose("method", "design", "n1", "n2", "ratio", "level", ..., missing_dims="ignore")
-
-
-def on_plane(ds: xr.Dataset) -> xr.Dataset:
-    """The same, and with n1 and n2 as dimensions again if `designs` has joined them."""
-    if "design" in ds.dims:
-        ds = ds.unstack("design", fill_value={"status": EXCLUDED})
-    return with_dimensions(ds.drop_vars("design", errors="ignore"))
-
-
-def as_selected(result: xr.Dataset, ds: xr.Dataset) -> xr.Dataset:
-    """Undoes `with_dimensions` on a result, and gives it the dataset's attributes."""
-    result.attrs = ds.attrs
-    return result.squeeze([dim for dim in result.dims if dim in ds.coords and dim not in ds.dims])
-
-
-def _has_dimension(variable: str, dim: str) -> bool:
-    return {"effect": variable.startswith("power"), "ratio": not variable.startswith("worst_")}.get(dim, True)

@@ -11,9 +11,10 @@ import xarray as xr
 from sweep.analysis import lengths, targets
 from sweep.analysis.cells import asked_designs
 from sweep.analysis.chunks import by_chunk
+from sweep.analysis.dimensions import on_plane
 from sweep.analysis.overall import CURVE, Overall, Row, curves, overall
 from sweep.analysis.slices import in_table_order
-from sweep.analysis.study import labels, normal_data, on_plane, statuses, study
+from sweep.analysis.study import labels, normal_data, statuses, study
 from sweep.io.tabular import Table, format_coverage, format_ratio
 from sweep.model.schema import EXCLUDED
 

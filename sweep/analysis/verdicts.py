@@ -10,8 +10,9 @@ from scipy import special
 
 from sweep.analysis import curvewise
 from sweep.analysis.curvewise import Arrays, at
+from sweep.analysis.dimensions import as_selected, with_dimensions
 from sweep.analysis.search import lowest_coverage, search_each
-from sweep.analysis.study import SIDES, BuiltIn, as_selected, rule_places, study, with_dimensions
+from sweep.analysis.study import SIDES, BuiltIn, rule_places, study
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError

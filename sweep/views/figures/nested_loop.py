@@ -8,8 +8,8 @@ import xarray as xr
 
 from sweep.analysis import measures, targets
 from sweep.analysis.cells import cells
+from sweep.analysis.dimensions import on_plane
 from sweep.analysis.slices import choose, spaced
-from sweep.analysis.study import on_plane
 from sweep.model.errors import InputError, listing, unknown
 from sweep.views.figures import canvas, captions, curves, lines, scales
 from sweep.views.figures.canvas import CaptionedFigure

@@ -1,9 +1,18 @@
 """Gives a dataset back the dimensions that a selection took away, so that queries have one shape to deal with."""
 
-import xarray as xr
+from collections.abc import Sequence
+from typing import Any
 
-from sweep.analysis.study import DIMENSIONS
+import numpy as np
+import pandas as pd
+import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from sweep.analysis.study import DIMENSIONS, SIDES
 from sweep.model.schema import EXCLUDED
+
+_KEPT_BYTES = 50_000_000  # A smaller variable is read from its store once.
 
 
 def with_dimensions(ds: xr.Dataset) -> xr.Dataset:
@@ -17,10 +26,42 @@ def with_dimensions(ds: xr.Dataset) -> xr.Dataset:
     return ds.transpose("method", "design", "n1", "n2", "ratio", "level", ..., missing_dims="ignore")
 
 
+class _OnPlane(BackendArray):
+    """A variable along `design`, seen on (n1, n2). The plane can be nearly empty, so it is filled only where read."""
+
+    def __init__(self, variable: xr.Variable, places: Sequence[np.ndarray], blank: float) -> None:
+        self.variable, self.places, self.blank = variable.transpose("design", ...), places, blank
+        self.shape = (*(at.max() + 1 for at in places), *self.variable.shape[1:])
+        self.dtype = np.result_type(variable.dtype, blank)
+
+    def as_variable(self) -> xr.Variable:
+        return xr.Variable((*SIDES, *self.variable.dims[1:]), indexing.LazilyIndexedArray(self), self.variable.attrs)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        picks = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        first, second, *others = map(np.atleast_1d, picks)
+        rows, columns = (pd.Index(own).get_indexer(at) for own, at in zip((first, second), self.places, strict=True))
+        inside = np.flatnonzero((rows >= 0) & (columns >= 0))
+        if self.variable.nbytes < _KEPT_BYTES:
+            self.variable.load()
+        found = np.full([len(part) for part in (first, second, *others)], self.blank, self.dtype)
+        found[rows[inside], columns[inside]] = self.variable[inside, *others]
+        return found.reshape([len(pick) for pick in picks if pick.ndim])
+
+
 def on_plane(ds: xr.Dataset) -> xr.Dataset:
     """The same, and with n1 and n2 as dimensions again if `designs` has joined them."""
     if "design" in ds.dims:
-        ds = ds.unstack("design", fill_value={"status": EXCLUDED})
+        sizes, places = zip(*(np.unique(ds[side], return_inverse=True) for side in SIDES), strict=True)
+        variables = {
+            name: _OnPlane(array.variable, places, EXCLUDED if name == "status" else np.nan).as_variable()
+            for name, array in ds.data_vars.items()
+            if "design" in array.dims
+        }
+        ds = ds.drop_dims("design").assign_coords(dict(zip(SIDES, sizes, strict=True))).assign(variables)
     return with_dimensions(ds.drop_vars("design", errors="ignore"))
 
 

@@ -52,7 +52,7 @@ def _exactly(
         rung[moving] += step[moving]
         moving[moving] = (on_rung(rung, moving)[:, 0] - alpha[moving]) * step[moving] > 0
         moving &= (special.ndtri(alpha / 2) * _RUNG**rung > -22) & (rung > -100)
-    near = np.array([on_rung(rung + k * step, everywhere) for k in (-2, -1, 0, 1)])
+    near = on_rung(rung + np.arange(-2, 2)[:, None] * step, np.tile(everywhere, (4, 1))).reshape(4, len(alpha), -1)
     with np.errstate(invalid="ignore", divide="ignore"):
         x = special.ndtri(near[..., 0]) - special.ndtri(alpha)
         weights = [np.prod([x[j] / (x[j] - x[i]) for j in range(4) if j != i], axis=0) for i in range(4)]

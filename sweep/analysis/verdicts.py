@@ -22,7 +22,8 @@ from sweep.problems import DEFAULT
 
 VALIDITY = np.array(["excluded", "incomplete", "invalid", "undecided", "holds on grid", "valid"], object)
 ABSENT, INCOMPLETE, NO, UNDECIDED, ON_GRID, YES = range(6)
-INPUTS = ("coverage", "coverage_se", "length", "status", "worst_coverage", "worst_ratio", "worst_length")
+_ALONG_RATIO = ("coverage", "coverage_se", "length", "status")
+INPUTS = (*_ALONG_RATIO, "worst_coverage", "worst_ratio", "worst_length")
 _TIE = 1e-12  # Coverages that are closer than this differ only by rounding.
 RISK = 0.01  # The chance that simulation error alone gives any wrong verdict in the whole dataset.
 
@@ -95,6 +96,21 @@ class Judge:
 
     def summarise(self, given: Arrays) -> np.ndarray:
         """The parts of a summary, along a new last axis. The verdict's code comes last."""
+        coverage = given["coverage"]
+        asked = np.broadcast_to(given.get("status", PENDING) != EXCLUDED, coverage.shape).any(axis=-1)
+        if asked.mean() > 0.5:
+            return self._summarise(given)
+        # A study of a few designs among many sizes is mostly empty space.
+        found = np.full((*asked.shape, 8), [np.nan] * 4 + [0, 0, 0, ABSENT])
+        curves = {
+            name: np.broadcast_to(array, coverage.shape if name in _ALONG_RATIO else asked.shape)[asked]
+            for name, array in given.items()
+            if name in (*INPUTS, "level", "rule", "downwards", *SIDES)
+        }
+        found[asked] = self._summarise(curves | {"ratio": given["ratio"]})
+        return found
+
+    def _summarise(self, given: Arrays) -> np.ndarray:
         coverage, se, level = given["coverage"], given.get("coverage_se"), given["level"]
         lowest, missing = np.fmin.reduce(coverage, axis=-1), np.zeros(coverage.shape[:-1], np.int64)
         place = _nearest_least_favourable(given, coverage <= lowest[..., None] + _TIE)[..., None]

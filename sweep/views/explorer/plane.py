@@ -24,7 +24,7 @@ _MOST_PATCHES = 120  # Along a side, so that each is a few pixels wide.
 @dataclass(frozen=True)
 class Plane:
     sizes: tuple[np.ndarray, np.ndarray]  # The stored n1 and n2.
-    designs: pd.DataFrame  # The n1, n2, coverage, coverage_se, ratio and state of each design that was read.
+    designs: pd.DataFrame  # The n1, n2, coverage, coverage_se, ratio, all_ratios and state of each design.
     level: float
     notes: list[str]
 
@@ -62,7 +62,9 @@ def _rows(chunk: xr.Dataset, looks: int, search: bool, one_ratio: bool) -> pd.Da
     rows = as_rows(lowest)
     verdict = "done" if one_ratio else rows["verdict"]  # One ratio says nothing of validity.
     state = np.select([rows["failed"], rows["missing"] > 0], ["failed", "pending"], verdict)
-    return rows[["n1", "n2", "coverage", "coverage_se", "ratio"]].assign(state=pd.Categorical(state, STATES))
+    return rows[["n1", "n2", "coverage", "coverage_se", "ratio", "all_ratios"]].assign(
+        state=pd.Categorical(state, STATES)
+    )
 
 
 def read_plane(ds: xr.Dataset, selection: Selection) -> Plane:

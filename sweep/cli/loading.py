@@ -17,7 +17,7 @@ def load(*modules: str) -> None:
         _spare_dask_array()
     finally:
         gc.freeze()
-        gc.set_threshold(500_000)
+        gc.set_threshold(500_000)  # A report of the usual size then needs no collection.
         gc.enable()
 
 

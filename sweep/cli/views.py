@@ -245,6 +245,7 @@ def dashboard(
     ] = None,
 ) -> None:
     """Explore a store in the browser, also while it is being written."""
+    load("sweep.views.explorer.server")
     from sweep.store.files import connect
     from sweep.views.explorer.server import serve
 

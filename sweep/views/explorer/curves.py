@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from bokeh import models
 from bokeh.plotting import figure
 
@@ -41,6 +40,12 @@ def blank_plot(name: str, **options: Any) -> Any:
     return plot
 
 
+def set_ticks(axis: Any, labels: dict[Any, str]) -> None:
+    """Changes a FixedTicker in place, since Bokeh goes through the whole document for each new model."""
+    if axis.major_label_overrides != labels:
+        axis.ticker.ticks, axis.major_label_overrides = sorted(labels), dict(labels)
+
+
 def dash_pattern(style: Style) -> str:
     """In pixels, for Bokeh and for the legend alike."""
     return " ".join(str(max(1, round(2 * part))) for part in style.dashes)
@@ -63,6 +68,8 @@ class Curves:
         self.plot = blank_plot(
             name, x_axis_type="linear" if self.by_share else "log", tools=tools, active_drag="box_zoom"
         )
+        if not self.by_share:
+            self.plot.xaxis.ticker = models.FixedTicker()
         self.lines = models.ColumnDataSource({"xs": [], "ys": [], "colour": [], "dashes": []})
         self.points = models.ColumnDataSource({key: [] for key in _POINT + _LOOK}, name=f"{name} points")
         self.plot.multi_line("xs", "ys", line_color="colour", line_dash="dashes", line_width=2, source=self.lines)
@@ -83,6 +90,7 @@ class Curves:
         self.plot.add_layout(self.nominal)
         self.plot.add_layout(self.shade)
         self._ranges: dict[str, Limits] = {}
+        self._design: Design | None = None
 
     def _nominal(self, level: float) -> float | None:
         """Draws the line that the measure is judged by, and shades the side of under-coverage."""
@@ -94,6 +102,12 @@ class Curves:
         return nominal
 
     def show(self, design: Design, styles: dict[str, Style], legend: dict[str, str], zoom: dict[str, Limits]) -> None:
+        if design is not self._design:  # Otherwise only the map has changed.
+            self._design, self._fitted = design, self._draw(design, styles, legend)
+        self._frame(self._fitted, zoom)
+
+    def _draw(self, design: Design, styles: dict[str, Style], legend: dict[str, str]) -> dict[str, Limits]:
+        """Returns the limits that fit the curves."""
         measure, status = design.measures[self.name], design.status.to_numpy()
         methods, ratios = measure["method"].to_numpy().tolist(), measure["ratio"].to_numpy()
         axis, value, se = RatioAxis(ratios), measure["value"].to_numpy(), measure["se"].to_numpy()
@@ -129,16 +143,16 @@ class Curves:
             "se": np.where(se == 0, "0", _texts(se, ".2g")),
             "tails": np.char.add(np.char.add(_texts(design.tails[0], ".4g"), ", "), _texts(design.tails[1], ".4g")),
         }
-        points = pd.DataFrame({key: np.broadcast_to(column, y.shape).ravel() for key, column in columns.items()})
-        self.points.data = points.dropna(subset="y").to_dict("list")
+        shown = ~np.isnan(np.broadcast_to(columns["y"], y.shape))
+        self.points.data = {key: np.broadcast_to(column, y.shape)[shown].tolist() for key, column in columns.items()}
         self._axes(design, axis)
-        self._frame({"x": (-0.02, 1.02) if self.by_share else axis.limits, "y": (low, high)}, zoom)
+        return {"x": (-0.02, 1.02) if self.by_share else axis.limits, "y": (low, high)}
 
     def _axes(self, design: Design, axis: RatioAxis) -> None:
         self.plot.yaxis.axis_label = design.titles[self.name]
         self.plot.xaxis.axis_label = "true share ξ" if self.by_share else design.titles["ratio"]
-        if not self.by_share and self.plot.xaxis[0].major_label_overrides != axis.ticks:
-            self.plot.xaxis[0].update(ticker=sorted(axis.ticks), major_label_overrides=dict(axis.ticks))
+        if not self.by_share:
+            set_ticks(self.plot.xaxis[0], axis.ticks)
 
     def _frame(self, fitted: dict[str, Limits], zoom: dict[str, Limits]) -> None:
         for side, span in (("x", self.plot.x_range), ("y", self.plot.y_range)):
@@ -161,5 +175,5 @@ def _staggered(y: np.ndarray) -> np.ndarray:
 
 
 def _texts(numbers: np.ndarray, style: str) -> np.ndarray:
-    texts = ["–" if np.isnan(number) else format(number, style).replace("inf", "∞") for number in numbers.ravel()]
+    texts = [format(number, style).replace("inf", "∞").replace("nan", "–") for number in numbers.ravel().tolist()]
     return np.array(texts, str).reshape(numbers.shape)

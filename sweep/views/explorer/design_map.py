@@ -5,7 +5,7 @@ from bokeh import models, palettes
 
 from sweep.analysis.slices import spaced
 from sweep.model.tolerances import rounding
-from sweep.views.explorer.curves import FONT, STATE_COLOURS, blank_plot
+from sweep.views.explorer.curves import FONT, STATE_COLOURS, blank_plot, set_ticks
 from sweep.views.explorer.plane import STATES, Plane
 from sweep.views.styles import COVERAGE_COLOURS
 
@@ -49,6 +49,8 @@ class DesignMap:
         self.plot.add_tools(models.HoverTool(renderers=[image], tooltips=list(tips.items()), formatters=formatters))
         self.bar = models.ColorBar(color_mapper=colours, width=12, padding=4, major_label_text_font=FONT)
         self.plot.add_layout(self.bar, "right")
+        for axis in (self.bar, *self.plot.axis):
+            axis.ticker = models.FixedTicker()
         self.marks = models.ColumnDataSource({"x": [], "y": [], "marker": []}, name="map marks")
         for colour, width in (("white", 4), ("black", 1.5)):
             ink = {"fill_color": None, "line_color": colour, "line_width": width}
@@ -67,12 +69,12 @@ class DesignMap:
         images[:-2] = np.nan_to_num(images[:-2], nan=-1, posinf=np.inf)  # Bokeh's tooltips do not format a NaN.
         sizes = {"width": [plane.shape[0]], "height": [plane.shape[1]]}
         self.cells.data = {key: [image] for key, image in zip(_FIELDS, images, strict=True)} | sizes
-        self.bar.update(ticker=models.FixedTicker(ticks=list(ticks)), major_label_overrides=ticks)
+        set_ticks(self.bar, ticks)
         axes = (self.plot.xaxis[0], self.plot.x_range), (self.plot.yaxis[0], self.plot.y_range)
         for side, (axis, span) in enumerate(axes):
             named = plane.sizes[side][spaced(len(plane.sizes[side]), 16 if plane.shape[side] <= 16 else 8)]
             labels = dict(zip(plane.patch(side, named).tolist(), map(str, named), strict=True))
-            axis.update(ticker=list(labels), major_label_overrides=labels)
+            set_ticks(axis, labels)
             margin = 0.025 * plane.shape[side]  # For the mark on a design at the edge.
             span.update(start=-0.5 - margin, end=plane.shape[side] - 0.5 + margin)
 

@@ -70,8 +70,9 @@ class Explorer:
             curves.plot.on_event(events.RangesUpdate, partial(self._zoomed, name))
             curves.plot.on_event(events.Reset, partial(self._zoomed, name))
         document.title, document.template = "bf-sweep explorer", _TEMPLATES.get_template("page.html")
-        for root in (self.bridge, self.map.plot, *(curves.plot for curves in self.curves.values())):
-            document.add_root(root)
+        with document.models.freeze():  # Bokeh would go through all the models for each root.
+            for root in (self.bridge, self.map.plot, *(curves.plot for curves in self.curves.values())):
+                document.add_root(root)
         document.js_on_event(
             "document_ready", models.CustomJS(args={"bridge": self.bridge}, code="explorer.start(bridge)")
         )

@@ -33,6 +33,7 @@ class Reader:
     def forget(self) -> None:
         self.source: Source | None = None
         self._plane: tuple[object, Plane | None] = None, None
+        self._design: tuple[object, Design] | None = None
         self._due = float("inf")
 
     def is_stale(self) -> bool:
@@ -47,7 +48,10 @@ class Reader:
         assert self.source
         ds, started = self.source.ds, time.monotonic()
         selection = select(ds, query)
-        design, mapped = read_design(ds, selection), selection.labels["method"]
+        key = [selection.methods, *(label for dim, label in selection.labels.items() if dim not in ("method", "ratio"))]
+        if self._design is None or self._design[0] != key:
+            self._design = key, read_design(ds, selection)
+        design, mapped = self._design[1], selection.labels["method"]
         key = [selection.labels.get(dim) for dim in ("method", "level", "population", "ratio")]
         if self._plane[0] != key and with_plane:
             self._plane = key, read_plane(ds, selection)

@@ -1,4 +1,7 @@
-"""Draws the figures of this folder again. The picture of the explorer is a screenshot."""
+"""Draws the figures of this folder again.
+
+The picture of the explorer is the screenshot that its test keeps if SWEEP_SCREENSHOTS names a folder.
+"""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,5 +1,6 @@
 """The frontier: each method's lowest coverage against its length."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def _draw(ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style:
         ax.vlines(x[1], y - 2 * lowest["se"], y + 2 * lowest["se"], color=style.colour, alpha=0.4, linewidth=2)
     infinite, by_median = (bool(known[flag].any()) for flag in ("infinite", "by_median"))
     beyond = {
-        "median length" + " (the mean is ∞)" * infinite: by_median,
+        "median length" + " (the mean is ∞)" * (infinite and math.isfinite(longest)): by_median,
         f"↓ {lines.short(lowest['value'])}": y > lowest["value"],
         f"↑ {lines.short(lowest['value'])}": y < lowest["value"],
         f"← {lines.short(shortest)}": shortest < left,

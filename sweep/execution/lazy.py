@@ -13,7 +13,6 @@ from sweep.execution import memory
 from sweep.execution.plan import Plan
 from sweep.model.errors import FailedCellsWarning
 from sweep.spec import Spec
-from sweep.store.chunk import Chunk
 from sweep.store.layout import choose_chunks
 from sweep.store.manifest import Manifest
 
@@ -50,7 +49,7 @@ class _Part:
 def arrays(spec: Spec, manifest: Manifest) -> dict[str, Any]:
     """Each variable as a Dask array."""
     layout, token, found = manifest.layout, uuid.uuid4().hex, {}
-    plan = Plan(spec, manifest, lambda key: Chunk.empty(key, layout, ()))
+    plan = Plan(spec, manifest)
     for family, (first, *_) in layout.families.items():
         dims = [dim for dim in first.dims if dim in layout.named + layout.tiled]
         cells = int(np.clip(_CHUNK_SECONDS / plan.seconds_a_cell(family), _FEWEST, 125_000))

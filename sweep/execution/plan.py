@@ -4,8 +4,8 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -51,7 +51,8 @@ class Work:
     tiles: tuple[Tile, ...]
     each: int  # The cells of each method.
     seconds: float = 0.0
-    reviewed: Summary | None = None  # None if it has no results yet.
+    reviewed: Summary | None = None  # None if its chunks were not read.
+    stored: bool = False  # Whether any of them has a record.
 
     @property
     def summary(self) -> Summary:
@@ -74,7 +75,7 @@ class Work:
 class Plan:
     spec: Spec
     manifest: Manifest
-    read: Callable[[Key], Chunk]
+    read: Callable[[Key], Chunk] | None = None  # It is needed for the blocks that are `stored`.
     blocks: list[Work] = field(default_factory=list)
     outdated: Counter[str] = field(default_factory=Counter)  # Each method's cells that an older revision made.
 
@@ -97,7 +98,7 @@ class Plan:
                 for w in blocks
                 if touched is None or (touched and any(str(k) in touched for row in w.keys for k in row))
             ]
-            for outdated in in_threads(plan._review, stored):
+            for outdated in in_threads(partial(plan._review, read), stored):
                 plan.outdated += outdated
             plan._estimate([work for work in blocks if not work.reviewed], max(2, _SAMPLES // len(groups)))
             plan.blocks += blocks
@@ -178,12 +179,9 @@ class Plan:
     def patches(self, sizes: np.ndarray) -> np.ndarray:
         return self.bins(0, sizes[0]) * MAP_SIDE + self.bins(1, sizes[1])
 
-    def _review(self, work: Work) -> Counter[str]:
-        block, chunks, outdated = (
-            self.block(work),
-            [[self.read(key) for key in row] for row in work.keys],
-            Counter[str](),
-        )
+    def _review(self, read: Callable[[Key], Chunk], work: Work) -> Counter[str]:
+        block, chunks, outdated = self.block(work), [[read(key) for key in row] for row in work.keys], Counter[str]()
+        work.stored = any(chunk.serial or chunk.makers for row in chunks for chunk in row)
         work.reviewed = block.review(chunks, "")[0]
         work.seconds = work.reviewed.seconds
         for m, (row, own) in enumerate(zip(chunks, block.makers, strict=True)):
@@ -201,12 +199,19 @@ class Plan:
         block, layout = self.block(work), self.manifest.layout
         chunks = [
             [
-                self.read(key) if work.reviewed else Chunk.empty(key, layout, masks)
+                self.read(key) if self.read and work.stored else Chunk.empty(key, layout, masks)
                 for key, masks in zip(*row, strict=True)
             ]
             for row in zip(block.keys, block.wanted, strict=True)
         ]
         return block, chunks, block.review(chunks, "")[1]
+
+    def only(self, group: Group) -> "Plan":
+        """What a worker needs to build a group's blocks."""
+        methods = {method: self.spec.methods[method] for method, _ in group.names}
+        populations = {population: self.spec.populations[population] for _, population in group.names}
+        spec = replace(self.spec, methods=methods, populations=populations, cluster=None)
+        return Plan(spec, replace(self.manifest))  # The copy has none of the large cached properties.
 
     def _estimate(self, blocks: list[Work], samples: int) -> None:
         edges = np.linspace(0, len(blocks), min(samples, len(blocks)) + 1).astype(int).tolist()

@@ -4,19 +4,22 @@ import math
 import queue
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from sweep.execution import tasks
 from sweep.execution.blocks import TASK_SECONDS
-from sweep.execution.executor import Call, Executor
+from sweep.execution.executor import Call, Executor, WorkerKilled
 from sweep.execution.pipeline import Pace, Pipeline
-from sweep.execution.plan import Group
+from sweep.execution.plan import Group, Work
 from sweep.execution.progress import Callback, Progress
 from sweep.model.errors import listing
+from sweep.problems.engine import DirectEngine
 
 _TASKS_A_SECOND = 100  # What a run asks of a scheduler. With more workers than that can feed, tasks get longer.
+_BLOCK_SECONDS = 0.005  # To build and commit even the smallest.
 
 
 def _task_seconds(slots: int, elapsed: float) -> tuple[float, float]:
@@ -34,9 +37,30 @@ class _Schedule:
         self.waiting: dict[Pipeline, None] = {}  # Those that may have more to submit, in order.
         self.suspected: dict[Pipeline, None] = {}
         self.paces: dict[Group, Pace] = {}
-        self.owners: dict[Call, Pipeline] = {}  # Of every call that has not been collected.
+        self.whole_blocks: dict[Group, Callable[..., Any]] = {}
+        self.owners: dict[Call, Pipeline | list[Work]] = {}  # Of every call that has not been collected.
         self.running: dict[Any, Call] = {}
         self.finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def _start(self, work: Work) -> None:
+        self.waiting[Pipeline(self.store, work, self.progress, self.paces.get(work.group))] = None
+
+    def _short_blocks(self, seconds: float) -> list[Work]:
+        """The next blocks, if several fit in one task. One by one, the run could feed only a few workers."""
+        group, blocks = self.unstarted[0].group, list[Work]()
+        for work in self.unstarted if isinstance(group.engine, DirectEngine) and not group.foreign else ():
+            seconds -= work.seconds * self.progress.pace(work) + _BLOCK_SECONDS
+            if seconds < 0 or work.stored or work.group is not group:
+                break
+            blocks.append(work)
+        return [self.unstarted.popleft() for _ in blocks] if len(blocks) > 1 else []
+
+    def _in_one_call(self, blocks: list[Work]) -> Call:
+        group, plan = blocks[0].group, self.progress.plan
+        if group not in self.whole_blocks:
+            self.whole_blocks[group] = partial(tasks.whole_blocks, self.store, plan.only(group))
+        methods = [plan.spec.methods[method] for method, _ in group.names]
+        return Call(group.engine.name, methods, self.whole_blocks[group], (blocks,))
 
     def fill(self) -> None:
         self.progress.workers = self.executor.slots()
@@ -44,9 +68,9 @@ class _Schedule:
         shortest, aim = _task_seconds(slots, time.monotonic() - self.progress.started)
         left, calls = self.progress.seconds_left, list[Call]()
 
-        def add(pipeline: Pipeline, own: list[Call]) -> None:
+        def add(owner: Pipeline | list[Work], own: list[Call]) -> None:
             calls.extend(own)
-            self.owners |= dict.fromkeys(own, pipeline)
+            self.owners |= dict.fromkeys(own, owner)
 
         def width(pipeline: Pipeline) -> int:
             """A block takes as many workers as its part of the remaining work deserves."""
@@ -57,10 +81,11 @@ class _Schedule:
         while (self.waiting or self.unstarted) and len(self.owners) < 2 * slots:
             if self.waiting:
                 del self.waiting[pipeline := next(iter(self.waiting))]
+                add(pipeline, pipeline.next_tasks(width(pipeline), shortest, aim))
+            elif blocks := self._short_blocks(min(aim, max(left / slots / 2, shortest))):
+                add(blocks, [self._in_one_call(blocks)])
             else:
-                work = self.unstarted.popleft()
-                pipeline = Pipeline(self.store, work, self.progress, self.paces.get(work.group))
-            add(pipeline, pipeline.next_tasks(width(pipeline), shortest, aim))
+                self._start(self.unstarted.popleft())
         if self.suspected and not self.owners:
             add(pipeline := next(iter(self.suspected)), [pipeline.next_suspect()])
         for future, call in zip(self.executor.submit(calls), calls, strict=True):
@@ -78,13 +103,16 @@ class _Schedule:
                 finished[future] = self.running.pop(future)
                 future = self.finished.get_nowait()
         for (future, call), outcome in zip(finished.items(), self.executor.outcomes(finished), strict=True):
-            pipeline = self.owners.pop(call)
-            pipeline.receive(call, future, outcome, self.executor)
-            self.waiting[pipeline], self.paces[pipeline.work.group] = None, pipeline.pace
-            if pipeline.is_suspected:
-                self.suspected[pipeline] = None
+            if isinstance(owner := self.owners.pop(call), Pipeline):
+                owner.receive(call, future, outcome, self.executor)
+                self.waiting[owner], self.paces[owner.work.group] = None, owner.pace
+                self.suspected.setdefault(owner) if owner.is_suspected else self.suspected.pop(owner, None)
+            elif isinstance(outcome, WorkerKilled):
+                for work in owner:
+                    self._start(work)
             else:
-                self.suspected.pop(pipeline, None)
+                for work, report in zip(owner, outcome, strict=True):
+                    self.progress.record(work, work.summary, report)
 
 
 def execute(store: tasks.Store, executor: Executor, progress: Progress, callbacks: Sequence[Callback]) -> None:

@@ -1,4 +1,4 @@
-"""What a worker does: compute a task, or commit results to the block's chunks."""
+"""What a worker does: compute a task, commit results to the block's chunks, or both."""
 
 import errno
 import socket
@@ -9,6 +9,7 @@ from typing import Protocol
 
 from sweep.execution.blocks import Block, Chunks, Result, Summary, Task, cell_counts
 from sweep.execution.clock import clock
+from sweep.execution.plan import Plan, Work
 from sweep.model.errors import RunError
 from sweep.store import lock
 from sweep.store.chunk import Chunk
@@ -127,3 +128,12 @@ def commit(store: Store, block: Block, serials: Serials, tasks: Sequence[Task], 
 
 def compute_and_commit(store: Store, block: Block, serials: Serials, task: Task) -> Report:
     return commit(store, block, serials, [task], compute(store, block, serials, task))
+
+
+def whole_blocks(store: Store, plan: Plan, blocks: Sequence[Work]) -> list[Report]:
+    """Builds, computes and commits blocks that have no results yet, and take one task each."""
+    return [
+        compute_and_commit(store, block, [[0] * len(row) for row in chunks], task)
+        for block, chunks, task in map(plan.start, blocks)
+        if task
+    ]

@@ -11,13 +11,15 @@ from helpers import SMALL, SWEEP, assert_same, cli, plain, started, status, unti
 
 import sweep
 from sweep.execution import tasks
+from sweep.store import layout
 from sweep.store.files import Folder
 
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "processes": False}
 MIXED = {**SMALL, "methods": ["welch", "welch-1947", "bootstrap-t"], "simulation": {"replicates": 200}}
 
 
-def test_the_active_client_runs_tasks_named_for_engine_and_method():
+def test_the_active_client_runs_tasks_named_for_engine_and_method(monkeypatch):
+    monkeypatch.setattr(layout, "choose_chunks", lambda *_: (1, 1, 4, 1))  # Then the workers build some blocks.
     with Client(**LOOPBACK, n_workers=1, threads_per_worker=2, worker_dashboard_address="127.0.0.1:0") as client:
         sweep.run(MIXED, "s.zarr")
         names = client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.task_prefixes))

@@ -10,6 +10,7 @@ import sweep
 from sweep.execution import memory, pipeline, schedule
 from sweep.execution.executor import WorkerKilled
 from sweep.execution.threads import Inline
+from sweep.store import layout
 
 
 class Shuffled(Inline):
@@ -70,6 +71,16 @@ def test_values_do_not_depend_on_the_order_in_which_tasks_finish_or_die(spec, de
     whole = sweep.evaluate(**spec)
     for seed, workers in enumerate((2, 3, 8)):
         assert_same(evaluate_on(Shuffled(workers, seed, deaths), spec), whole)
+
+
+@pytest.mark.parametrize("deaths", [0, 0.5])
+def test_short_blocks_share_a_task(deaths, monkeypatch):
+    spec = {"methods": ["welch", "hsu"], "n1": range(2, 12), "n2": range(2, 12), "ratio": [1, 4]}
+    whole, executor = sweep.evaluate(**spec), Shuffled(2, 0, deaths)
+    monkeypatch.setattr(layout, "choose_chunks", lambda *_: (1, 1, 2, 1))
+    monkeypatch.setattr(memory, "in_process", lambda _: executor)
+    assert_same(sweep.evaluate(**spec), whole)
+    assert deaths or len(executor.finished) < 10  # There are 55 blocks.
 
 
 def test_one_cell_keeps_every_worker_busy_while_it_is_committed(evaluate_on):

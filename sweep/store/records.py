@@ -2,9 +2,12 @@
 
 import io
 import json
+import threading
+import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +19,8 @@ from sweep.store.layout import STATUS_NAME, Key, Mask, Variable
 
 # "record" reads no Zarr file, "values" those that the record has no copy of, and "check" all.
 Depth = Literal["record", "values", "check"]
+_FILL = {"values": np.nan, "made": 0, "private": 0}
+_PARSING = threading.Lock()
 
 
 def records_folder(generation: int) -> str:
@@ -131,13 +136,24 @@ class ChunkStore(Arrays):
             )
 
 
-_FILL = {"values": np.nan, "made": 0, "private": 0}
+@lru_cache(maxsize=1024)
+def _header(start: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """np.load parses each header anew, which takes most of its time and on Python 3.11 can fail among threads."""
+    with _PARSING:
+        np.lib.format.read_magic(file := io.BytesIO(start))
+        return np.lib.format.read_array_header_1_0(file)
+
+
+def _array(npy: bytes) -> np.ndarray:
+    """NumPy makes no Python objects from a buffer, so this never unpickles."""
+    shape, fortran, dtype = _header(start := npy[: 10 + int.from_bytes(npy[8:10], "little")])
+    return np.frombuffer(npy, dtype, offset=len(start)).reshape(shape, order="F" if fortran else "C").copy()
 
 
 def read_archive(content: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """A record's notes and arrays."""
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        arrays = dict(archive)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        arrays = {name.removesuffix(".npy"): _array(archive.read(name)) for name in archive.namelist()}
     return json.loads(arrays.pop("notes").tobytes()), arrays
 
 

@@ -78,7 +78,8 @@ class _Schedule:
 
         for pipeline in self.waiting:
             add(pipeline, pipeline.next_commit(width(pipeline)))
-        while (self.waiting or self.unstarted) and len(self.owners) < 2 * slots:
+        most = 2 * slots + sum(bool(call.inputs) for call in self.owners)  # Commits are too brief to count.
+        while (self.waiting or self.unstarted) and len(self.owners) < most:
             if self.waiting:
                 del self.waiting[pipeline := next(iter(self.waiting))]
                 add(pipeline, pipeline.next_tasks(width(pipeline), shortest, aim))

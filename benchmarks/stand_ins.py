@@ -1,82 +1,185 @@
-"""What one scheduler can feed: a real run on hundreds of real Dask workers, whose method only sleeps.
+"""What one scheduler can feed, with hundreds of real Dask workers that stand in for a large cluster.
 
-python benchmarks/stand_ins.py [WORKERS]. The workers share two processes on loopback, and they still draw the data
-and write the store. So with few cores, the share of time that they are busy is a lower bound.
+python benchmarks/stand_ins.py [WORKERS [STUDY...]]. The workers share two processes on loopback.
+
+In the first table their tasks sleep for the planned time, and make up the statistics. The rest is a real run, which
+writes a real store. In the second they answer tasks without running them, at last faster than they can be fed.
 """
 
 import asyncio
-import json
 import logging
+import os
+import queue
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import dask.config
+import numpy as np
 import psutil
 from common import fresh, seconds, show
 from distributed import Client, Worker
 
 import sweep
+from sweep.execution import tasks
+from sweep.execution.direct import DirectBlock
+from sweep.execution.executor import Call
+from sweep.execution.remote import Remote
+from sweep.execution.run import preview
+from sweep.execution.sequential import SequentialBlock
+from sweep.problems.exact import ExactEngine
+from sweep.problems.simulated import SimulationEngine
+from sweep.spec import read_spec
+from sweep.store.files import connect
 
-TASK = 3.0  # Seconds for a batch of 1,000 replicates, which is what a long run's tasks aim for.
-TASKS_EACH = 12
-METHOD = f"""
-import time, sweep
-@sweep.procedure
-def sleeper(x, y, level, rng):
-    time.sleep({TASK} * len(x) / 1000)
-    return x[:, 0] - 1, x[:, 0] + 1
-"""
+WARM_UP, MEASURED = 12, 20  # Seconds of each run.
+LONG = {"replicates": 10_000_000}  # No run is left to finish.
+BOOTSTRAP = {"use": "bootstrap-t", "resamples": 9999}
+STUDIES = {
+    "one simulated cell": {"methods": BOOTSTRAP, "n1": 10, "n2": 10, "ratio": 1, "simulation": {"replicates": 10**9}},
+    "25 methods on 20 designs": {
+        "methods": [BOOTSTRAP | {"resamples": 9999 - 20 * m, "label": f"m{m}"} for m in range(25)],
+        **{"n1": range(6, 11), "n2": range(7, 11), "ratio": 1, "simulation": LONG},
+    },
+    "an exact sweep": {"methods": "calibrated", "n1": range(2, 702), "n2": range(2, 702), "ratio": 1},
+}
 # Hundreds of workers that watch one process would measure only each other.
 QUIET = {"admin.system-monitor.interval": "1h", "admin.tick.interval": "1h", "worker.profile.enabled": False}
+ASLEEP = []  # In a process of workers: the start and end of each sleep.
+ONE_BATCH = {}  # And the statistics that stand for those of every batch.
 
 
-async def host(address, count):
+def sleeping(compute):
+    def sleep_and_compute(block, task, load):
+        ASLEEP.append((time.time(), time.time() + task.seconds))
+        time.sleep(task.seconds)
+        return compute(block, task, load)
+
+    return sleep_and_compute
+
+
+def integrate(engine, cells, todo, statistics):
+    return {statistic.name: np.full(todo.shape, 0.05) for statistic in statistics}
+
+
+def simulator(engine, cells, method, todo, statistics, real=SimulationEngine.simulator):
+    if not ONE_BATCH:
+        ONE_BATCH.update(real(engine, cells, method, todo, statistics)(engine.batch(cells, 0, 100)))
+    return lambda batch: ONE_BATCH
+
+
+def answer_after(delay, dask_worker):
+    """From now on the worker says that each task has finished `delay` seconds after the one before."""
+    free = 0.0
+
+    def compute_task(key, run_id, stimulus_id, **_):
+        nonlocal free
+        free = max(free, time.time()) + delay
+        message = {"op": "task-finished", "status": "OK", "key": key, "run_id": run_id, "stimulus_id": stimulus_id}
+        message |= {"nbytes": 1000, "type": b"", "typename": "", "metadata": {}, "thread": 0}
+        message["startstops"] = [{"action": "compute", "start": free - delay, "stop": free}]
+        dask_worker.loop.call_later(free - time.time(), dask_worker.batched_send, message)
+
+    dask_worker.stream_handlers["compute-task"] = compute_task
+
+
+async def host(file, count):
+    ExactEngine.compute, SimulationEngine.simulator = integrate, simulator
+    for kind in (DirectBlock, SequentialBlock):
+        kind.compute = sleeping(kind.compute)
     dask.config.set({f"distributed.{key}": value for key, value in QUIET.items()})
     logging.disable(logging.WARNING)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1, "memory_limit": 0}
-    workers = [await Worker(address, **options) for _ in range(count)]
+    workers = [await Worker(scheduler_file=file, **options) for _ in range(count)]
     await workers[0].finished()
 
 
-def start(stack, *command):
-    process = subprocess.Popen([sys.executable, *map(str, command)], stderr=subprocess.DEVNULL)
-    stack.callback(process.wait)
-    stack.callback(process.kill)
-    return psutil.Process(process.pid)
+class Enough(Exception):
+    pass
 
 
-def measure(count, methods):
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "sleeper.py").write_text(METHOD)
-        where = ["--host", "127.0.0.1", "--port", 0, "--dashboard-address", "127.0.0.1:0"]
-        scheduler = start(stack, "-m", "dask", "scheduler", *where, "--scheduler-file", folder / "scheduler.json")
-        client = stack.enter_context(Client(scheduler_file=str(folder / "scheduler.json"), timeout=120))
-        address = json.loads((folder / "scheduler.json").read_text())["address"]
-        hosts = [start(stack, __file__, "host", address, part) for part in (count // 2, count - count // 2)]
-        client.wait_for_workers(count, timeout=300)
+class Cluster:
+    def __init__(self, stack, count):
+        def start(*command):
+            process = subprocess.Popen([sys.executable, *map(str, command)], stderr=subprocess.DEVNULL)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return psutil.Process(process.pid)
+
+        file = str(Path(stack.enter_context(tempfile.TemporaryDirectory()), "scheduler.json"))
+        where = ["--host", "127.0.0.1", "--port", 0, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+        self.count, self.scheduler = count, start("-m", "dask", "scheduler", *where)
+        self.hosts = [start(__file__, "host", file, part) for part in (count // 2, count - count // 2)]
+        self.client = stack.enter_context(Client(scheduler_file=file, timeout=120))
+        self.client.wait_for_workers(count, timeout=300)
+        self.one_in_each = list({pid: worker for worker, pid in self.client.run(os.getpid).items()}.values())
+
+    def sample(self):
+        """The time, the tasks that have finished, and the CPU time of the scheduler, this process and the workers."""
+
+        def finished(dask_scheduler):
+            return sum(prefix.state_counts["memory"] for prefix in dask_scheduler.task_prefixes.values())
+
+        count = self.client.run_on_scheduler(finished)
+        clocks = [sum(process.cpu_times()[:2]) for process in (self.scheduler, psutil.Process(), *self.hosts)]
+        return np.array([time.time(), count, *clocks[:2], sum(clocks[2:])])
+
+    def run(self, name):
         samples = []
 
-        def sample(state):
-            clocks = [sum(process.cpu_times()[:2]) for process in (scheduler, psutil.Process(), *hosts)]
-            samples.append((state["fraction"], time.perf_counter(), *clocks[:2], sum(clocks[2:])))
+        def watch(state):
+            if state["state"] == "running" and state["elapsed"] > WARM_UP + MEASURED * len(samples):
+                samples.append(self.sample())
+                if len(samples) == 2:
+                    raise Enough
 
-        # There is about one cell for each worker, and each method is stored by commits of its own.
-        sleepers = [{"python": f"{folder}/sleeper.py:sleeper", "label": f"sleeper-{m}"} for m in range(methods)]
-        sizes = {"n1": {"from": 2, "to": 11}, "n2": {"from": 2, "to": 1 + max(1, count // methods // 10)}}
-        spec = {"methods": sleepers, **sizes, "ratio": 1, "simulation": {"replicates": 1000 * TASKS_EACH}}
-        tasks = sweep.run(spec, fresh(".zarr"), client, progress=sample)["coverage"].size * TASKS_EACH
-    # The middle of the run leaves out loading, and the last tasks, when there are too few to go round.
-    first, last = (min(samples, key=lambda row: abs(row[0] - part)) for part in (0.25, 0.8))
-    part, wall, *clocks = (late - early for early, late in zip(first, last, strict=True))
-    scheduler, driver, workers = (seconds(clock / (part * tasks)) for clock in clocks)
-    busy = part * tasks * TASK / (count * wall)
-    return [f"{count:,}", methods, f"{busy:.0%}", f"{part * tasks / wall:.0f}", scheduler, driver, workers]
+        with suppress(Enough):
+            sweep.run(STUDIES[name], fresh(".zarr"), self.client, progress=watch)
+        asleep = self.client.run(lambda: sys.modules["__main__"].ASLEEP, workers=self.one_in_each)
+        spans = np.concatenate(list(asleep.values())).clip(samples[0][0], samples[1][0])
+        wall, count, *clocks = samples[1] - samples[0]
+        busy = np.diff(spans).sum() / (self.count * wall)
+        return [name, f"{busy:.0%}", f"{count / wall:.0f}", *(seconds(clock / count) for clock in clocks)]
+
+    def saturate(self, delay):
+        """Submits a run's tasks as a run does: two for each worker, and a commit for each hundred."""
+        plan = preview(read_spec(STUDIES["one simulated cell"]), connect(fresh(".zarr")))
+        block, _, task = plan.start(plan.work[0])
+        call = partial(Call, "simulated", block.cells.methods, partial(tasks.compute, plan.manifest.layout, block))
+        self.client.run(answer_after, delay)
+        remote, finished, running, ready, samples = Remote(self.client), queue.SimpleQueue(), {}, [], []
+        start = time.monotonic()
+        while len(samples) < 2:
+            calls = [call((task,)) for _ in range(2 * self.count - len(running))]
+            if len(ready) >= 100:
+                calls, ready = [*calls, call((task,), ready)], []
+            for future, own in zip(remote.submit(calls), calls, strict=True):
+                running[future] = own
+                future.add_done_callback(finished.put)
+            time.sleep(0.2)
+            done = [finished.get() for _ in range(finished.qsize())]
+            ready += [future for future in done if not running.pop(future).inputs]
+            if time.monotonic() - start > 3 + 5 * len(samples):
+                samples.append(self.sample())
+        remote.stop()
+        wall, count, *clocks = samples[1] - samples[0]
+        shares = (f"{clock / wall:.0%}" for clock in clocks)
+        return [seconds(delay), f"{self.count / delay:,.0f}", f"{count / wall:,.0f}", *shares]
+
+
+def main(count=500, *names):
+    with ExitStack() as stack:
+        cluster = Cluster(stack, int(count))
+        header = [f"{count} workers", "busy", "tasks a second", "CPU a task: scheduler", "run", "workers"]
+        show(header, [cluster.run(name) for name in STUDIES if not names or any(part in name for part in names)])
+        if not names:
+            header = ["a task takes", "tasks a second: wanted", "fed", "of a core: scheduler", "run", "workers"]
+            show(header, [cluster.saturate(cluster.count / rate) for rate in (250, 4000)])
 
 
 if __name__ == "__main__":
@@ -84,5 +187,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["host"]:
         asyncio.run(host(sys.argv[2], int(sys.argv[3])))
     else:
-        header = ["workers", "methods", "busy", "tasks a second", "CPU a task: scheduler", "run", "workers"]
-        show(header, [measure(int(sys.argv[1]) if sys.argv[1:] else 500, methods) for methods in (25, 1)])
+        main(*sys.argv[1:])

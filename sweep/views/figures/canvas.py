@@ -61,6 +61,7 @@ def panels(
 def add_panel(figure: Figure, place: Any, same_x: Panel | None = None) -> Panel:
     figure.add_subplot(ax := Panel(figure, place, sharex=same_x))
     ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_in_layout(False)  # Their ticks fit in the gaps between panels.
     ax.tick_params(labelsize=SMALL)
     ax.ticklabel_format(useOffset=False)
     ax.yaxis.set_major_locator(RoundTicks(5))
@@ -162,6 +163,7 @@ def _laid_out(figure: Figure, dpi: float) -> Iterator[None]:
     engine, before = figure.get_layout_engine(), figure.get_dpi()
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
         axis.set_label_coords(0.5, 0.5)
+        axis.set_in_layout(axis.majorTicks[0].label1.get_visible() or axis.majorTicks[0].label2.get_visible())
     FigureCanvasAgg(figure)  # Text is then measured once, for the layout and for a PNG.
     figure.set_dpi(dpi)
     if engine:

@@ -143,12 +143,17 @@ def against(names: Sequence[str], ds: xr.Dataset, options: Options = USUAL, *not
 
 
 def label_panels(columns: Sequence[Sequence[Panel]], titles: Sequence[str], x: str, pad: float = 4) -> None:
-    """Titles each panel, and names the x axis under the last panel of each column."""
-    grid = columns[0][0].get_gridspec()
+    """Titles each panel, and names the x axis under the last panel of each column.
+
+    If all the panels have one x axis, its ticks are labelled only there too.
+    """
+    grid, alike = columns[0][0].get_gridspec(), len({axes[0].get_xlim() for axes in columns}) == 1
     for k, (axes, title) in enumerate(zip(columns, titles, strict=True)):
         canvas.label(axes[0], title=title, pad=pad)
         if grid and k + grid.ncols >= len(columns):
             canvas.label(axes[-1], x)
+        elif alike:
+            axes[-1].tick_params(labelbottom=False)
 
 
 def domination(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:

@@ -51,6 +51,9 @@ class Panel(Axes):
 class Layout(ConstrainedLayoutEngine):
     """Has the panels measured afresh, since their labels may have changed."""
 
+    def __init__(self) -> None:
+        super().__init__(h_pad=5 / 72)  # Inches. Room between one panel's ticks and the next one's title.
+
     def execute(self, fig: Figure) -> Any:
         for ax in fig.axes:
             if isinstance(ax, Panel):

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from sweep.analysis.study import SIDES, labels, study
+from sweep.model.schema import EXCLUDED
 
 _BYTES = 40_000_000
 Places = tuple[np.ndarray, np.ndarray]  # Positions on n1 and on n2.
@@ -28,44 +29,50 @@ def by_chunk(ds: xr.Dataset, variables: Sequence[str]) -> Iterator[tuple[Places,
 
     A chunk is loaded, and has the dimension `design` in place of n1 and n2.
     """
-    ds = ds[[name for name in dict.fromkeys(variables) if name in ds]]
+    ds = ds[[name for name in dict.fromkeys([*variables, "status"]) if name in ds]]
     room = _BYTES / (ds.nbytes / ds.sizes["n1"] / ds.sizes["n2"])  # In designs.
     gathered: list[tuple[Places, dict[str, xr.Variable]]] = []
-    for rows, columns, places in _tiles(ds, room):
-        if gathered and sum(len(at[0]) for at, _ in gathered) + len(places[0]) > room:
-            yield _joined(ds, gathered)
-            gathered = []
+    for rows, columns in _tiles(ds, room):
         tile = ds.isel(n1=rows, n2=columns)
         tile = tile.compute() if room > 1 / 8 else tile.chunk(level=1)
-        within = np.searchsorted(rows, places[0]) * len(columns) + np.searchsorted(columns, places[1])
-        gathered.append((places, {str(name): _by_design(tile.variables[name], within) for name in tile.data_vars}))
+        if not len(asked := _asked(tile)):
+            continue
+        if gathered and sum(len(at[0]) for at, _ in gathered) + len(asked) > room:
+            yield _joined(ds, gathered)
+            gathered = []
+        places = rows[asked // len(columns)], columns[asked % len(columns)]
+        gathered.append((places, {str(name): _by_design(tile.variables[name], asked) for name in tile.data_vars}))
     if gathered:
         yield _joined(ds, gathered)
 
 
-def _tiles(ds: xr.Dataset, room: float) -> Iterator[tuple[np.ndarray, np.ndarray, Places]]:
-    """The rows and columns of each rectangle that is read at once, and the designs in it, in order."""
+def _tiles(ds: xr.Dataset, room: float) -> Iterable[tuple[np.ndarray, ...]]:
+    """The rows and columns of each rectangle that is read at once."""
     sizes = [ds.sizes[side] for side in SIDES]
     # Whole chunks of the store are taken where one fits, so that none is read twice.
     chunks = next(iter(ds.data_vars.values())).encoding.get("preferred_chunks", {})
     steps = [min(int(np.max(chunks.get(side, 1))), size) for side, size in zip(SIDES, sizes, strict=True)]
     steps = steps if math.prod(steps) <= 8 * room else [1, 1]
-    listed = study(ds).designs
-    if room < math.prod(sizes) > 10 * len(listed) > 0:  # Larger tiles would only hold more empty space.
-        steps = [max(step, 32) if room > 1000 else step for step in steps]
-    else:
-        steps[1] = min(sizes[1], steps[1] * max(1, int(room / math.prod(steps))))
-        steps[0] *= max(1, int(room / math.prod(steps)))
-    if not len(listed):
-        sides = (np.array_split(np.arange(n), range(step, n, step)) for n, step in zip(sizes, steps, strict=True))
-        for rows, columns in itertools.product(*sides):
-            yield rows, columns, (rows.repeat(len(columns)), np.tile(columns, len(rows)))
-        return
-    first, second = asked_places(ds)
-    tiles = first // steps[0] * sizes[1] + second // steps[1]
-    order = np.lexsort((second, first, tiles))
-    for own in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
-        yield np.unique(first[own]), np.unique(second[own]), (first[own], second[own])
+    if room < math.prod(sizes) > 10 * len(study(ds).designs) > 0:
+        return _occupied(asked_places(ds), [max(step, 32) if room > 1000 else step for step in steps])
+    steps[1] = min(sizes[1], steps[1] * max(1, int(room / math.prod(steps))))
+    steps[0] *= max(1, int(room / math.prod(steps)))
+    return itertools.product(*(np.array_split(np.arange(n), range(k, n, k)) for n, k in zip(sizes, steps, strict=True)))
+
+
+def _occupied(places: Places, steps: list[int]) -> Iterator[Places]:
+    """The same for a large plane that has few designs."""
+    designs = pd.DataFrame(dict(zip(SIDES, places, strict=True)))
+    for _, own in designs.groupby([places[0] // steps[0], places[1] // steps[1]]):
+        yield np.unique(own["n1"]), np.unique(own["n2"])
+
+
+def _asked(tile: xr.Dataset) -> np.ndarray:
+    """The places, counted row by row, of the designs that are not excluded."""
+    if "status" not in tile:
+        return np.arange(tile.sizes["n1"] * tile.sizes["n2"])
+    asked = tile.variables["status"] != EXCLUDED
+    return np.flatnonzero(asked.any([dim for dim in asked.dims if dim not in SIDES]).transpose(*SIDES).values)
 
 
 def _by_design(variable: xr.Variable, places: np.ndarray) -> xr.Variable:

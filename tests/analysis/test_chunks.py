@@ -1,6 +1,7 @@
 """A view is the same however the designs are split into chunks."""
 
 import pytest
+import xarray as xr
 
 import sweep
 from sweep.analysis import tables
@@ -25,3 +26,8 @@ def test_chunk_by_chunk_equals_all_at_once(designs, room, monkeypatch):
     whole = views()
     monkeypatch.setattr("sweep.analysis.chunks._BYTES", room)
     assert views() == whole
+
+
+def test_joined_datasets_keep_the_designs_of_both():
+    parts = [sweep.evaluate("welch", designs=[[n1, 5], [n1 + 1, 9]], ratio=1) for n1 in (3, 7)]
+    assert [row[1] for row in tables.by_design(xr.concat(parts, "n1")).rows] == ["3", "4", "7", "8"]

@@ -14,18 +14,20 @@ from sweep.analysis.slices import usual_ratio
 from sweep.model.errors import listing
 from sweep.views.figures import canvas, captions, curves, lines, scales
 from sweep.views.figures.canvas import CaptionedFigure
-from sweep.views.figures.limit import Limit
+from sweep.views.figures.length_bound import LengthBound
 from sweep.views.figures.options import USUAL, Options
 from sweep.views.figures.panel import Panel
 from sweep.views.styles import Style, styles
 
 
-def _draw(ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: Style, limit: Limit | None) -> Line2D:
+def _draw(
+    ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style: Style, bound: LengthBound | None
+) -> Line2D:
     """A line over the method's lengths. What lies off the scale goes on its edge, with the value beside it."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     known = lengths[lengths["value"].notna()]
     shortest, longest = known["value"].min(), known["value"].max()
-    mark = limit.mean(name, lengths) if limit else known["value"][known["ratio"] == usual_ratio(known)].item()
+    mark = bound.mean(name, lengths) if bound else known["value"][known["ratio"] == usual_ratio(known)].item()
     x = np.clip([shortest, mark, longest], left, right)
     y = np.clip(lowest["value"], bottom + 0.02 * (top - bottom), top)
     look = canvas.marker_style(style, 6.5) | canvas.line_style(style)
@@ -57,19 +59,19 @@ def _draw(ax: Panel, name: str, lengths: pd.DataFrame, lowest: pd.Series, style:
     return line
 
 
-def _draw_limit(ax: Panel, limit: Limit) -> None:
+def _draw_bound(ax: Panel, bound: LengthBound) -> None:
     """A wall that stands on the level, since an interval that under-covers can be shorter."""
-    level, (left, right), (bottom, top) = 1 - limit.alpha, ax.get_xlim(), ax.get_ylim()
-    ax.fill_between([left, limit.length], level, top, color=canvas.GUIDE, alpha=0.18, linewidth=0, zorder=0)
-    ax.line([limit.length] * 2, [level, top], color=canvas.GUIDE, linewidth=1.6, label="_limit", zorder=1)
-    ax.line([limit.length] * 2, [bottom, level], color=canvas.GUIDE, linewidth=0.6, linestyle=":", zorder=1)
-    side = ("left", "center", "right")[np.digitize((limit.length - left) / (right - left), [0.25, 0.75])]
+    level, (left, right), (bottom, top) = 1 - bound.alpha, ax.get_xlim(), ax.get_ylim()
+    ax.fill_between([left, bound.length], level, top, color=canvas.GUIDE, alpha=0.18, linewidth=0, zorder=0)
+    ax.line([bound.length] * 2, [level, top], color=canvas.GUIDE, linewidth=1.6, label="_bound", zorder=1)
+    ax.line([bound.length] * 2, [bottom, level], color=canvas.GUIDE, linewidth=0.6, linestyle=":", zorder=1)
+    side = ("left", "center", "right")[np.digitize((bound.length - left) / (right - left), [0.25, 0.75])]
     look: dict[str, Any] = {"size": 7, "color": canvas.GUIDE, "ha": side, "va": "bottom", "in_layout": False}
-    ax.text(limit.length, 1.01, f"least possible, {limit.length:.3f}", transform=ax.get_xaxis_transform(), **look)
+    ax.text(bound.length, 1.01, f"least possible, {bound.length:.3f}", transform=ax.get_xaxis_transform(), **look)
 
 
-def _marks(limits: list[Limit | None]) -> list[str]:
-    spans = {limit.span for limit in limits if limit}
+def _marks(bounds: list[LengthBound | None]) -> list[str]:
+    spans = {bound.span for bound in bounds if bound}
     partly = ", or on as much of that as the grid reaches" * (spans != {(-3, 3)})
     if not spans:
         return ["A method's line spans its lengths at the grid's ratios, and its mark is at the ratio nearest 1."]
@@ -77,7 +79,7 @@ def _marks(limits: list[Limit | None]) -> list[str]:
         "A method's line spans its lengths at the grid's ratios. Its mark is its mean length, over true shares ξ "
         f"with log(ξ/(1 − ξ)) uniform from −3 to 3{partly}.",
         "No valid interval can have its mark in the grey region, whose edge is the least mean length possible.",
-        "In a panel with no such region, the marks are at the ratio nearest 1." * (None in limits),
+        "In a panel with no such region, the marks are at the ratio nearest 1." * (None in bounds),
     ]
 
 
@@ -96,23 +98,23 @@ def frontier(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     own, drawn = styles(split.ds), {}
     shared = options.share_y and "level" not in split.by
     common = lines.y_limits("relative_length", ranked), lines.y_limits("lowest_coverage", lowests)
-    limits = [Limit.of(split.ds, frame) for frame in every]
-    for (ax,), lengths, lowest, limit, level in zip(
-        columns, ranked, lowests, limits, (frame["level"].iloc[0] for frame in every), strict=True
+    bounds = [LengthBound.of(split.ds, frame) for frame in every]
+    for (ax,), lengths, lowest, bound, level in zip(
+        columns, ranked, lowests, bounds, (frame["level"].iloc[0] for frame in every), strict=True
     ):
         left, right = common[0] if shared else lines.y_limits("relative_length", [lengths])
-        walls = [one.length for one in (limits if shared else [limit]) if one]
+        walls = [one.length for one in (bounds if shared else [bound]) if one]
         ax.set_xlim(min([left, *(wall - 0.06 * (right - wall) for wall in walls)]), right)
         ax.set_ylim(common[1] if shared else lines.y_limits("lowest_coverage", [lowest]))
         ax.tick_params(labelleft=not shared or ax.starts_row)
         ax.locator_params("x", nbins=5 if ax.width > 2.6 else 3, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
         scales.shade_beyond(ax, level, above=False)
-        if limit:
-            _draw_limit(ax, limit)
+        if bound:
+            _draw_bound(ax, bound)
         for line, method, part in curves.by_line(split.ds, lengths):
-            drawn[line] = _draw(ax, line, part, lowest[lowest["line"] == line].iloc[0], own[method], limit)
+            drawn[line] = _draw(ax, line, part, lowest[lowest["line"] == line].iloc[0], own[method], bound)
         canvas.label(ax, y="lowest coverage")
-    curves.label_panels(columns, split.titles, measures.title(ds, "relative_length"), 12 if any(limits) else 4)
+    curves.label_panels(columns, split.titles, measures.title(ds, "relative_length"), 12 if any(bounds) else 4)
     titled = captions.legend_names(split.ds, every)
     order = [line for line, _, _ in curves.by_line(split.ds, frames["relative_length"])]
     absent = [
@@ -122,9 +124,9 @@ def frontier(ds: xr.Dataset, options: Options = USUAL) -> CaptionedFigure:
     ]
     notes = [
         f"{captions.shows(ds, 'lowest_coverage')} against {captions.shows(ds, 'relative_length')}",
-        *_marks(limits),
+        *_marks(bounds),
         "The best methods lie furthest left without entering the shade, where coverage is below the level.",
-        *captions.symbols(ds, *["share"] * any(limits)),
+        *captions.symbols(ds, *["share"] * any(bounds)),
         *split.notes,
         *captions.remarks(split.ds, frames),
         f"Left out where it cannot be ranked: {listing(absent)}." * bool(absent),

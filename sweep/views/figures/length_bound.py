@@ -17,7 +17,7 @@ _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 
 
 @dataclass(frozen=True)
-class Limit:
+class LengthBound:
     """The mean is over the usual range of true shares, or over as much of it as the grid reaches."""
 
     about: Study

@@ -74,8 +74,8 @@ def run(
     """Compute what the store lacks, then write the report."""
     from sweep.cli.bar import Bar
     from sweep.execution import run as runner
+    from sweep.model.isolation import isolated
     from sweep.spec import read_spec
-    from sweep.spec.user.isolation import isolated
     from sweep.store.files import Folder, connect
     from sweep.views.live.page import SweepPage
 

@@ -8,7 +8,7 @@ from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from sweep.execution.executor import Call, Executor, WorkerKilled
-from sweep.spec.user import isolation
+from sweep.model import isolation
 
 LONG = 30.0  # Seconds of processor time beyond which a local cluster repays its start.
 SHORT = 5.0  # The same, against a single process.

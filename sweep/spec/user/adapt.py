@@ -14,12 +14,12 @@ from sweep.model.arrays import BoolArray, FloatArray, IntArray
 from sweep.model.decorators import EQUIVARIANT, KIND, TARGET
 from sweep.model.definitions import Designs, Limits, Method, Points, Procedure, Rule, Samples, Test
 from sweep.model.errors import InputError
+from sweep.model.isolation import Crashed, attempt
 from sweep.model.values import centre
 from sweep.spec.user import equivariance
 from sweep.spec.user.data_files import with_data_files
 from sweep.spec.user.fingerprint import fingerprint
 from sweep.spec.user.function import UserFunction
-from sweep.spec.user.isolation import Crashed, attempt
 from sweep.spec.user.reach import Reach
 
 _SETTINGS = ((7, 12, 0.05), (23, 6, 0.1))  # The n1, n2 and alpha at which every method is tried.

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from sweep.model.errors import InputError
+from sweep.model.isolation import Crashed, attempt
 from sweep.spec.model import DATA_FILES
 from sweep.spec.user import opened
 from sweep.spec.user.function import UserFunction
-from sweep.spec.user.isolation import Crashed, attempt
 
 
 def with_data_files(

@@ -15,8 +15,8 @@ import numpy as np
 
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError
+from sweep.model.isolation import Crashed, attempt
 from sweep.spec.user import opened
-from sweep.spec.user.isolation import Crashed, attempt
 from sweep.spec.user.reach import Reach
 
 

@@ -14,10 +14,10 @@ from sweep.engines.populations.discrete import weighted_moments, weighted_trimme
 from sweep.model import values
 from sweep.model.arrays import FloatArray
 from sweep.model.errors import InputError
+from sweep.model.isolation import Crashed, attempt
 from sweep.spec.user.data_files import with_data_files
 from sweep.spec.user.fingerprint import fingerprint
 from sweep.spec.user.function import UserFunction
-from sweep.spec.user.isolation import Crashed, attempt
 from sweep.spec.user.reach import Reach
 
 _TRIAL = 250_000  # Draws that check the declared mean and sd, and estimate the skewness and kurtosis.

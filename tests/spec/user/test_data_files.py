@@ -7,9 +7,9 @@ import pytest
 from helpers import SMALL
 
 import sweep
+from sweep.model.isolation import isolated
 from sweep.spec import read_spec
 from sweep.spec.contents import Contents
-from sweep.spec.user.isolation import isolated
 
 MINE = """
 import numpy as np

@@ -12,8 +12,8 @@ from helpers import SMALL, cli, plain, write_spec
 from scipy import stats
 
 import sweep
+from sweep.model.isolation import isolated
 from sweep.spec import read_spec
-from sweep.spec.user.isolation import isolated
 
 MINE = """
 import numpy as np

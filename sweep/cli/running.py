@@ -1,5 +1,6 @@
 """`sweep plan`, `sweep run` and `sweep status`."""
 
+import re
 import time
 from pathlib import Path
 from typing import Annotated
@@ -72,17 +73,20 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Compute what the store lacks, then write the report."""
-    from sweep.cli.bar import Bar
-    from sweep.execution import run as runner
     from sweep.model.isolation import isolated
-    from sweep.spec import read_spec
-    from sweep.store.files import Folder, connect
-    from sweep.views.live.page import SweepPage
 
     if scheduler and workers:
         raise InputError("--workers starts workers here, and --scheduler uses those it has. Give one of them.")
     started = time.monotonic()
-    with isolated():
+    # The process that tries users' code then loads its libraries while this one does. A wrong guess only costs time.
+    has_users_code = spec.is_file() and re.search(rb"(?m)^[^#\n]*python\W?:", spec.read_bytes())
+    with isolated(preload="sweep.spec.user.adapt" if has_users_code else None):
+        from sweep.cli.bar import Bar
+        from sweep.execution import run as runner
+        from sweep.spec import read_spec
+        from sweep.store.files import Folder, connect
+        from sweep.views.live.page import SweepPage
+
         checked = read_spec(spec)
         files = connect(store or checked.store)
         where = runner.Where(None, scheduler, workers, dashboard, isolated=True)

@@ -12,6 +12,7 @@ from sweep.execution.progress import Callback, Progress
 from sweep.execution.schedule import execute
 from sweep.execution.tasks import LockedStore
 from sweep.execution.threads import LONG, SHORT, Isolated, cores, in_process
+from sweep.model import isolation
 from sweep.model.errors import InputError, RunError
 from sweep.spec import Spec
 from sweep.spec.contents import Contents
@@ -139,6 +140,7 @@ def _executor(plan: Plan, where: Where, store: LockedStore, callbacks: list[Call
     if where == Where(isolated=True) and not jobs and plan.seconds < SHORT:
         yield Isolated()
         return
+    isolation.release()
     from sweep.execution import batch, clusters
     from sweep.execution.remote import Remote
 

@@ -7,6 +7,7 @@ the chunk, or to write a generation of chunks beside the one that the metadata d
 import math
 from dataclasses import dataclass
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numcodecs import Zstd
@@ -18,7 +19,7 @@ from sweep.store.layout import Key, Layout, Variable
 # Digits do not compress, but the NaN of sparse chunks does, and a negative level spends no time on digits.
 # The checksum lies in each file, where every reader checks it. TensorStore refuses it in the metadata.
 CODEC, COMPRESSOR = Zstd(level=-5, checksum=True), {"id": "zstd", "level": -5}
-UNREADABLE = (RuntimeError, ValueError, MemoryError, OverflowError, EOFError)
+UNREADABLE = (RuntimeError, ValueError, MemoryError, OverflowError, EOFError, BadZipFile)
 
 
 class DamagedChunk(OSError):

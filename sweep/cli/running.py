@@ -92,11 +92,13 @@ def run(
         where = runner.Where(None, scheduler, workers, dashboard, isolated=True)
         page = SweepPage(files.url, lambda link: complain(f"Dashboard: {link}"))
         progress = runner.run(checked, files, where, overwrite, [Bar(), page])
-    failures, stored = progress.failures, progress.cells - progress.pending_at_start
-    if progress.plan.work:
-        computed = max(progress.pending_at_start - progress.failed, 0)
+    failures, stored = progress.failures, progress.cells - progress.plan.new
+    took = f"in {time.monotonic() - started:.1f} s"
+    if progress.plan.new:
         reused = f", and {stored:,} were already stored" if stored else ""
-        say(f"Computed {computed:,} cells in {time.monotonic() - started:.1f} s{reused}: {files.url}")
+        say(f"Computed {max(progress.plan.new - progress.failed, 0):,} cells {took}{reused}: {files.url}")
+    elif progress.plan.work:
+        say(f"Added variables to the {stored:,} stored cells {took}: {files.url}")
     else:
         say(f"Nothing to compute: all {stored:,} cells are in {files.url}")
     if isinstance(files, Folder) and not no_report:

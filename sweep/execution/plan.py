@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sweep.execution.blocks import TASK_SECONDS, Block, Chunks, Summary, Task
+from sweep.execution.blocks import TASK_SECONDS, Block, Chunks, Summary, Task, cell_counts
 from sweep.execution.direct import DirectBlock
 from sweep.execution.sequential import SequentialBlock
 from sweep.model.errors import InputError
@@ -53,6 +53,8 @@ class Work:
     seconds: float = 0.0
     reviewed: Summary | None = None  # None if its chunks were not read.
     stored: bool = False  # Whether any of them has a record.
+    outdated: Sequence[int] = ()  # Each method's cells that an older revision made.
+    incomplete: int = 0  # Pending cells that keep their values, and only gain variables.
 
     @property
     def summary(self) -> Summary:
@@ -77,7 +79,6 @@ class Plan:
     manifest: Manifest
     read: Callable[[Key], Chunk] | None = None  # It is needed for the blocks that are `stored`.
     blocks: list[Work] = field(default_factory=list)
-    outdated: Counter[str] = field(default_factory=Counter)  # Each method's cells that an older revision made.
 
     @classmethod
     def make(
@@ -98,8 +99,7 @@ class Plan:
                 for w in blocks
                 if touched is None or (touched and any(str(k) in touched for row in w.keys for k in row))
             ]
-            for outdated in in_threads(partial(plan._review, read), stored):
-                plan.outdated += outdated
+            in_threads(partial(plan._review, read), stored)
             plan._estimate([work for work in blocks if not work.reviewed], max(2, _SAMPLES // len(groups)))
             plan.blocks += blocks
         return plan
@@ -179,20 +179,22 @@ class Plan:
     def patches(self, sizes: np.ndarray) -> np.ndarray:
         return self.bins(0, sizes[0]) * MAP_SIDE + self.bins(1, sizes[1])
 
-    def _review(self, read: Callable[[Key], Chunk], work: Work) -> Counter[str]:
-        block, chunks, outdated = self.block(work), [[read(key) for key in row] for row in work.keys], Counter[str]()
+    def _review(self, read: Callable[[Key], Chunk], work: Work) -> None:
+        block, chunks = self.block(work), [[read(key) for key in row] for row in work.keys]
         work.stored = any(chunk.serial or chunk.makers for row in chunks for chunk in row)
-        work.reviewed = block.review(chunks, "")[0]
+        work.reviewed, lacking = block.review(chunks, "")
         work.seconds = work.reviewed.seconds
-        for m, (row, own) in enumerate(zip(chunks, block.makers, strict=True)):
-            label, revisions = block.cells.methods[m].label, [maker["revision"] for c in row for maker in c.makers]
-            if revisions and (np.array(revisions) > own["revision"]).any():
-                raise InputError(f"a newer release of bf-sweep made the stored cells of {label}. Upgrade bf-sweep.")
-            if any(revision != own["revision"] for revision in revisions) and work.group.engine.family == CELLS:
-                current = block.is_current(m)
-                old = block.gather([row], lambda _, c: c.has(c.essential[:1]) & ~c.has(c.essential[:1], current))  # noqa: B023
-                outdated[label] += int(np.count_nonzero(old & block.asked))
-        return outdated
+        for method, row, own in zip(block.cells.methods, chunks, block.makers, strict=True):
+            if any((np.array(maker["revision"]) > own["revision"]).any() for chunk in row for maker in chunk.makers):
+                raise InputError(
+                    f"a newer release of bf-sweep made the stored cells of {method.label}. Upgrade bf-sweep."
+                )
+        if lacking and work.stored and work.group.engine.family == CELLS:
+            shown = block.asked & block.gather(chunks, lambda _, chunk: chunk.has(chunk.essential[:1]))
+            current = block.gather(chunks, lambda m, chunk: chunk.has(chunk.essential[:1], block.is_current(m)))
+            work.outdated = cell_counts(shown & ~current).sum(axis=1).tolist()
+            if isinstance(block, DirectBlock):  # A simulation has to draw again for a new variable.
+                work.incomplete = int(np.count_nonzero(current[:, lacking.designs] & lacking.todo))
 
     def start(self, work: Work) -> tuple[Block, Chunks, Task | None]:
         """A block as it was when the plan was made, and what it can compute first."""
@@ -238,6 +240,11 @@ class Plan:
         return sum(work.pending for work in self.work if work.group.engine.family == CELLS)
 
     @property
+    def new(self) -> int:
+        """The pending cells, without those that only gain variables."""
+        return self.pending - sum(work.incomplete for work in self.work)
+
+    @property
     def seconds(self) -> float:
         """The estimated processor time."""
         return sum(work.seconds for work in self.work)
@@ -259,8 +266,13 @@ class Plan:
 
     @property
     def revisions(self) -> list[str]:
+        outdated = Counter[str]()
+        for work in self.work:
+            outdated.update(
+                {method: cells for (method, _), cells in zip(work.group.names, work.outdated, strict=False)}
+            )
         text = "{}: an older revision made {:,} of its cells, so they are computed again."
-        return [text.format(*item) for item in self.outdated.items()]
+        return [text.format(*item) for item in sorted((+outdated).items())]
 
     @property
     def notes(self) -> list[str]:

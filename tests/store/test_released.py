@@ -72,7 +72,7 @@ def test_cells_of_an_older_revision_are_computed_again():
     assert "permutation: an older revision made 4 of its cells" in done.stderr
     assert "own: an older revision made 2 of its cells" in done.stderr
     assert "welch: an older" not in done.stderr
-    assert "Computed 12 cells" in done.stdout  # Welch's four gain the variables that format 1 lacked.
+    assert "Computed 8 cells" in done.stdout  # Welch's four only gain the variables that format 1 lacked.
     fresh = sweep.run("study.yaml", "fresh.zarr").load()
     xr.testing.assert_allclose(plain(), fresh, rtol=1e-9)
     assert sweep.plan("study.yaml", "s.zarr").pending == 0

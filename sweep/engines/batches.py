@@ -22,9 +22,9 @@ _X, _Y, _FUTURE_X, _FUTURE_Y, _UNIFORMS = range(5)
 T = TypeVar("T")
 
 
-def batch_size(values: Any, passes: int = 1) -> IntArray:
+def batch_size(values: Any, passes: int = 1, limit: int | None = None) -> IntArray:
     """The replicates in a batch, if each has so many values and a method goes through them so often."""
-    most = min(_MOST_VALUES, _MOST_STEPS / passes) / values
+    most = np.minimum(min(_MOST_VALUES, _MOST_STEPS / passes) / values, limit or np.inf)
     return _SIZES[np.searchsorted(_SIZES[1:], most, side="right")]
 
 

@@ -274,6 +274,20 @@ class Plan:
         text = "{}: an older revision made {:,} of its cells, so they are computed again."
         return [text.format(*item) for item in sorted((+outdated).items())]
 
+    def _slow_methods(self) -> list[str]:
+        """A batch's size cannot follow from timings, since the values depend on it. So only the user can cut it."""
+        notes = {}
+        for group, work in {work.group: work for work in self.work if work.group.foreign}.items():
+            if isinstance(group.engine, SequentialEngine):
+                cells = self.block(work).cells
+                size = min(int(group.engine.batch_sizes(cells).max()), cells.simulation.replicates)
+                if size > 1 and (seconds := size * cells.methods[0].definition.cost) > 3 * TASK_SECONDS:
+                    notes[group.names[0][0]] = (
+                        f"one call on {size:,} data sets may take {seconds:,.0f} s or more, and a task cannot be "
+                        "shorter. Give its decorator a smaller batch, as in batch=10, to share the work out."
+                    )
+        return [f"{method}: {text}" for method, text in notes.items()]
+
     @property
     def notes(self) -> list[str]:
-        return self.revisions + self.spec.notes * bool(self.pending)
+        return self.revisions + self.spec.notes * bool(self.pending) + self._slow_methods()

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, overload
 F = TypeVar("F", bound=Callable[..., Any])
 Target = str | Mapping[str, float]
 KIND, EQUIVARIANT, TARGET = "__sweep_kind__", "__sweep_equivariant__", "__sweep_target__"
+BATCH = "__sweep_batch__"
 
 
 def rule(function: F) -> F:
@@ -38,10 +39,14 @@ def rule(function: F) -> F:
 
 
 @overload
-def procedure(function: F, *, equivariant: bool = False, target: Target = "mean") -> F: ...
+def procedure(function: F, *, equivariant: bool = False, target: Target = "mean", batch: int | None = None) -> F: ...
 @overload
-def procedure(function: None = None, *, equivariant: bool = False, target: Target = "mean") -> Callable[[F], F]: ...
-def procedure(function: Any = None, *, equivariant: bool = False, target: Target = "mean") -> Any:
+def procedure(
+    function: None = None, *, equivariant: bool = False, target: Target = "mean", batch: int | None = None
+) -> Callable[[F], F]: ...
+def procedure(
+    function: Any = None, *, equivariant: bool = False, target: Target = "mean", batch: int | None = None
+) -> Any:
     """Marks a function as a procedure: an interval that is computed from the samples, and so is simulated.
 
     Parameters
@@ -55,6 +60,9 @@ def procedure(function: Any = None, *, equivariant: bool = False, target: Target
     target : {"mean", "median"} or dict, default "mean"
         What the interval is for: the difference of the populations' means, of their medians, or with
         ``{"trim": 0.2}``, of their means trimmed by that much at each end. Coverage is judged against it.
+    batch : int, optional
+        The most data sets that one call may get, in place of 1,000. A task is never shorter than one call, so
+        give a slow function as many as it can take in a few seconds.
 
     Returns
     -------
@@ -76,12 +84,17 @@ def procedure(function: Any = None, *, equivariant: bool = False, target: Target
         setattr(function, KIND, "procedure")
         setattr(function, EQUIVARIANT, bool(equivariant))
         setattr(function, TARGET, None if target == "mean" else target)
+        setattr(function, BATCH, batch)
         return function
 
     return mark if function is None else mark(function)
 
 
-def test(function: F) -> F:
+@overload
+def test(function: F, *, batch: int | None = None) -> F: ...
+@overload
+def test(function: None = None, *, batch: int | None = None) -> Callable[[F], F]: ...
+def test(function: Any = None, *, batch: int | None = None) -> Any:
     """Marks a function as a test: a method that gives a p-value and no interval.
 
     A test is simulated. It rejects where its p-value is at most 1 − level, so its `tail` is its rejection
@@ -92,6 +105,8 @@ def test(function: F) -> F:
     function : callable
         ``function(x, y, rng)`` takes samples of shapes (replicates, n1) and (replicates, n2), and returns the
         two-sided p-values, of shape (replicates,). It takes all its randomness from `rng`.
+    batch : int, optional
+        As for `sweep.procedure`.
 
     Returns
     -------
@@ -108,9 +123,14 @@ def test(function: F) -> F:
     >>> print(f"{sweep.interval([1, 2, 3, 4], [5, 6, 7, 8], smirnov).pvalue:.4f}")
     0.0286
     """
-    setattr(function, KIND, "test")
-    function.__test__ = False  # type: ignore[attr-defined]
-    return function
+
+    def mark(function: F) -> F:
+        setattr(function, KIND, "test")
+        setattr(function, BATCH, batch)
+        function.__test__ = False  # type: ignore[attr-defined]
+        return function
+
+    return mark if function is None else mark(function)
 
 
 # pytest would collect this decorator, and a function that it marks, for a name that starts with "test".

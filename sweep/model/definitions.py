@@ -182,6 +182,7 @@ class Procedure:
     regular: bool = True
     equivariant: bool = True  # Its limits follow a shift of either sample, and a scale common to both.
     resamples: int = 0
+    batch: int | None = None  # The most data sets that one call may get.
     ordered: bool = False  # Reads the order of the observations, which it takes to be random.
     endless_up_to: int = 0  # With a sample this small, its mean length can be infinite.
     least_alpha: float = 1e-150
@@ -214,6 +215,7 @@ class Test:
 
     function: Callable[[Samples, FloatArray], Outcome]
     one_sided: bool = True  # False if only the two-sided p-value, twice the lesser, is the test's own.
+    batch: int | None = None  # The most data sets that one call may get.
     cost: float = 1e-8  # Seconds a data set, ratio and level.
     setup: float = 6e-8  # Seconds an observation.
     objection: Callable[[int, float], str | None] | None = None

@@ -66,7 +66,8 @@ class SimulationEngine(SequentialEngine):
         return cost + values * sum(kind.setup for kind in kinds)
 
     def batch_sizes(self, cells: Cells) -> IntArray:
-        return batch_size(self._values(cells.designs), _passes(cells.methods[0]))
+        method = cells.methods[0]
+        return batch_size(self._values(cells.designs), _passes(method), getattr(method.definition, "batch", None))
 
     def expected_replicates(self, cells: Cells) -> FloatArray:
         level, kinds = cells.labels["level"], [_integrated(method, cells) for method in cells.methods]

@@ -1,5 +1,6 @@
 """Plans, and the size of their blocks and tasks."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -81,3 +82,20 @@ def test_values_do_not_depend_on_how_the_work_is_cut(goal, monkeypatch):
     for module in ("pipeline", "schedule"):
         monkeypatch.setattr(f"sweep.execution.{module}.TASK_SECONDS", 1e-9)
     assert_same(sweep.run(spec | {"simulation": goal}, "s.zarr", workers=3), whole)
+
+
+def test_a_slow_method_is_told_to_take_smaller_batches_and_then_gets_them():
+    sizes = []
+
+    def slow(x, y, rng):
+        sizes.append(len(x))
+        time.sleep(0.04 * len(x) * (len(x) == 7))  # Only where it is timed.
+        return rng.random(len(x))
+
+    spec = {"n1": 5, "n2": 5, "ratio": 1, "simulation": {"replicates": 1020}}
+    [note] = planned(methods=sweep.test(slow), **spec).notes
+    assert note.startswith("slow: one call on 1,000 data sets may take")
+    assert sweep.evaluate(sweep.test(batch=64)(slow), **spec)["replicates"].item() == 1020
+    assert (max(sizes), sizes.count(50), sizes.count(20)) == (50, 20, 1)
+    with pytest.raises(sweep.InputError, match="slow's batch"):
+        sweep.evaluate(sweep.test(batch=0)(slow), **spec)

@@ -11,11 +11,11 @@ from scipy import special
 
 from sweep.engines.tabulated import Tabulated
 from sweep.model.arrays import BoolArray, FloatArray, IntArray
-from sweep.model.decorators import EQUIVARIANT, KIND, TARGET
+from sweep.model.decorators import BATCH, EQUIVARIANT, KIND, TARGET
 from sweep.model.definitions import Designs, Limits, Method, Points, Procedure, Rule, Samples, Test
 from sweep.model.errors import InputError
 from sweep.model.isolation import Crashed, attempt
-from sweep.model.values import centre
+from sweep.model.values import centre, whole
 from sweep.spec.user import equivariance
 from sweep.spec.user.data_files import with_data_files
 from sweep.spec.user.fingerprint import fingerprint
@@ -120,11 +120,14 @@ def adapt(function: Any, label: str, origin: str | None, options: Mapping[str, A
     identity = with_data_files({"python": origin or name, **options}, code, partial(code.output, kind), _SETTINGS)
     identity["fingerprint"] = fingerprint(label, reach, probes, code.forget)
     trim = centre(getattr(function, TARGET, None) or "mean", "target")
+    batch = None if (most := getattr(function, BATCH, None)) is None else whole(most, f"{name}'s batch", 1, 1000)
     # Level is all that the function is told, and a float cannot hold one much nearer to 1.
     definition = {
         "rule": Rule(code.rule, code.breaks, on_mesh=code.on_mesh, detail=code.detail, nested=None, least_alpha=1e-12),
-        "procedure": Procedure(code.procedure, trim, regular=False, equivariant=equivariant, least_alpha=1e-12),
-        "test": Test(code.test, one_sided=False, setup=0.0),
+        "procedure": Procedure(
+            code.procedure, trim, regular=False, equivariant=equivariant, batch=batch, least_alpha=1e-12
+        ),
+        "test": Test(code.test, one_sided=False, batch=batch, setup=0.0),
     }[kind]
     return Method(label, identity, definition)
 

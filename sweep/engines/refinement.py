@@ -19,6 +19,7 @@ from sweep.numerics.student_tail import table_for
 _STEEP = 2  # A power that this many halvings do not settle gets a mesh of its own.
 _MANY_LEVELS = 16  # Beyond this, a rule is called for many levels at once, if the mesh is small.
 _MOST_VALUES = 2_500_000  # Held at a time: multipliers, what goes into them, and tables.
+_MOST_NODES = 5_000_000  # A cell that needs more has failed.
 
 Curve = tuple[Rule, float]  # A rule and its alpha.
 
@@ -52,12 +53,16 @@ class Job:
         resolution = Resolution.at(self.designs, depth)
         layout = (centres, resolution.window, resolution.step, self.breaks, resolution.fine)
         df = self.designs.nu1 + self.designs.nu2
-        size = mesh.size_bound(*layout) * (len(self.curves) + 12) + 3000 * np.count_nonzero(np.diff(df))
-        if size > _MOST_VALUES and np.count_nonzero(todo) > 1:
-            axis = 0 if len(todo) > 1 else 2 if len(self.curves) > 1 else 1
+        nodes = mesh.size_bound(*layout)
+        size = nodes * (len(self.curves) + 12) + 3000 * np.count_nonzero(np.diff(df))
+        axis = 0 if len(todo) > 1 else 2 if len(self.curves) > 1 else 1
+        # True shares that lie close together have most of their nodes in common, so parting them saves nothing.
+        if size > _MOST_VALUES and (axis != 1 or np.ptp(centres[asked]) > np.ptp(resolution.window)):
             busy = np.flatnonzero(todo.any(axis=tuple({0, 1, 2} - {axis})))
             for half in np.array_split(busy, 2):
                 self._refine_part(todo, out, depth, axis, half)
+            return
+        if nodes > _MOST_NODES:
             return
         x, dx, offsets = mesh.build(*layout)
         nu, insist = np.column_stack([self.designs.nu1, self.designs.nu2]), self.last_resort or depth < _STEEP

@@ -4,53 +4,56 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sweep.model.arrays import FloatArray
+from sweep.model.arrays import BoolArray, FloatArray, IntArray
 
 _ORDER = 8
 _STENCIL = np.diff(np.eye(_ORDER + 1), _ORDER)[:, 0]
-# Steps of 0.0008 in the share around 1/2. Beyond a logit of 20, 1 − share is too coarse to judge.
-_SCAN = 0.7 * np.sinh(np.linspace(-4.05, 4.05, 1800))
-_ZOOM = np.linspace(0, 1, 192)
-_MOST = 1000
+# The scan is even in a variable t, with steps of 0.0008 in the share around 1/2. It ends at a logit of 20,
+# beyond which 1 − share is too coarse to judge.
+_REACH, _POINTS = 4.05, 1800
+_FINEST, _GAP = 1e-14, 60
+_MOST_BREAKS, _MOST_STEPS = 2000, 50_000
+
+
+def _logits(t: FloatArray) -> FloatArray:
+    return 0.7 * np.sinh(t)
+
+
+def _rough_steps(values: FloatArray, stretch: IntArray) -> BoolArray:
+    """Which steps from one point to the next lie under an eighth difference that does not vanish."""
+    # The edge of a band with no finite value is a jump. A panel then lies in the band, and fails its cells.
+    values = np.where(np.isfinite(values), values, -1.0)
+    size = np.maximum(abs(values[:-_ORDER]), abs(values[_ORDER:]))
+    rough = (abs(np.convolve(values, _STENCIL, "valid")) > 2e-9 * size) & (stretch[:-_ORDER] == stretch[_ORDER:])
+    return np.convolve(rough, np.ones(_ORDER)) > 0
 
 
 def find_breaks(function: Callable[[FloatArray], FloatArray]) -> FloatArray:
     """Ascending logits at which `function` is not smooth.
 
-    Eighth differences vanish where it is. Each stretch where they do not is looked at more closely,
-    until it turns smooth or is as narrow as floats allow. A break that this misses is still caught
+    Eighth differences vanish where it is. Each stretch where they do not is looked at with a finer step,
+    until it turns smooth or the step is as fine as floats allow. A break that this misses is still caught
     by the quadrature's error bound.
     """
-    found: list[float] = []
-    grids: FloatArray = _SCAN[None]
-    while 0 < len(grids) <= _MOST:
-        # The edge of a band with no finite value is a jump. A panel then lies in the band, and fails its cells.
-        values = np.nan_to_num(function(grids.ravel()), nan=-1.0, posinf=-1.0)
-        with np.errstate(invalid="ignore"):
-            wobble = abs(np.convolve(values, _STENCIL, "full")[_ORDER:]).reshape(grids.shape)
-            size = np.maximum(abs(values), abs(np.roll(values, -_ORDER))).reshape(grids.shape)
-            rough = wobble > 2e-9 * size
-        rough[:, -_ORDER:] = False  # These stencils run into the next row.
-        edges = np.diff(rough.astype(np.int8), axis=1, prepend=0)
-        (rows, first), (_, last) = np.nonzero(edges > 0), np.nonzero(edges < 0)
-        if grids.shape[1] == len(_ZOOM):
-            found += grids[~rough.any(axis=1)].mean(axis=1).tolist()
-        low, high = grids[rows, first], grids[rows, last - 1 + _ORDER]
-        if np.any(high - low > 0.9 * np.ptp(grids, axis=1)[rows]):
-            low, high = _halve(low, high, high - low > 0.9 * np.ptp(grids, axis=1)[rows])
-        narrow = high - low < 1e-13 * np.maximum(1, abs(low))
-        found += ((low + high) / 2)[narrow].tolist()
-        grids = low[~narrow, None] + (high - low)[~narrow, None] * _ZOOM
-    return np.sort(found)
-
-
-def _halve(low: FloatArray, high: FloatArray, crowded: np.ndarray) -> tuple[FloatArray, FloatArray]:
-    """Splits the stretches that are rough from end to end, with an overlap."""
-    width = (high - low)[crowded]
-    return (
-        np.concatenate([low[~crowded], low[crowded], low[crowded] + 0.48 * width]),
-        np.concatenate([high[~crowded], high[crowded] - 0.48 * width, high[crowded]]),
-    )
+    step = coarsest = 2 * _REACH / (_POINTS - 1)
+    lows, counts, found = np.array([-_REACH]), np.array([_POINTS]), []
+    while True:
+        starts, stretch = counts.cumsum() - counts, np.arange(len(counts)).repeat(counts)
+        t = lows[stretch] + (np.arange(len(stretch)) - starts[stretch]) * step
+        rough = np.append(_rough_steps(function(_logits(t)), stretch), False)
+        if step < coarsest:  # Where a closer look finds nothing, there was a kink.
+            found.append((lows + (counts - 1) * step / 2)[~np.logical_or.reduceat(rough, starts)])
+        first, last = np.flatnonzero(np.diff(rough, prepend=False)).reshape(-1, 2).T
+        if step == coarsest and len(first):  # Amid many jumps, a stretch with one in every step looks smooth.
+            apart = first[1:] - last[:-1] > _GAP
+            first, last = first[np.append(True, apart)], last[np.append(apart, True)]
+        steps = int((last - first).sum())
+        if not steps or step < _FINEST or steps > _MOST_STEPS:
+            breaks = np.concatenate([*found, (t[first] + t[last]) / 2])
+            return _logits(np.sort(breaks if len(breaks) <= _MOST_BREAKS else breaks[:0]))
+        # With few breaks the time goes on each call, and with many on each point.
+        factor = min(max(300 // steps, 3), 16)
+        lows, counts, step = t[first], (last - first) * factor + 1, step / factor
 
 
 def padded(rows: Sequence[FloatArray]) -> FloatArray:

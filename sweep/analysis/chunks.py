@@ -88,4 +88,4 @@ def _joined(ds: xr.Dataset, tiles: Sequence[tuple[Places, dict[str, xr.Variable]
         rows, columns = (np.concatenate([places[k] for places, _ in tiles]) for k in (0, 1))
         variables = {name: xr.Variable.concat([own[name] for _, own in tiles], "design") for name in variables}
     sizes = {side: ("design", ds[side].to_numpy()[at]) for side, at in zip(SIDES, (rows, columns), strict=True)}
-    return (rows, columns), ds.drop_dims(SIDES).assign(variables).assign_coords(sizes)
+    return (rows, columns), ds.drop_dims(SIDES).assign(variables | sizes).set_coords(SIDES)

@@ -36,7 +36,7 @@ def _stored(name: str, error: str, ds: xr.Dataset) -> xr.Dataset:
         raise InputError(
             power.NO_POWER if name == "power" else f"there is no {name} here: it comes with simulated cells."
         )
-    return xr.Dataset({"value": ds[name], "se": ds.get(error, xr.zeros_like(ds[name]))})
+    return ds[[name]].rename_vars({name: "value"}).assign(se=ds.variables.get(error, xr.zeros_like(ds.variables[name])))
 
 
 def _one_tail(name: str, ds: xr.Dataset) -> xr.Dataset:

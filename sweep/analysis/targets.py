@@ -24,21 +24,25 @@ def kinds(ds: xr.Dataset) -> xr.DataArray:
     return along(ds, "method", lambda label: f"trimmed mean {trim:g}" if (trim := built_in.get(label)) else "mean")
 
 
+def _is_mean(ds: xr.Dataset) -> xr.Variable:
+    """Whether a method's target is sure to be the mean, as any is on normal data."""
+    return (kinds(ds).variable == "mean") | normal_data(ds).variable
+
+
 def differs_from_reference(ds: xr.Dataset) -> xr.DataArray:
     """Whether a cell's target is not known to be the reference method's."""
-    about = study(ds)
-    same = (kinds(ds) == "mean") | normal_data(ds) | (about.problem is not DEFAULT)
+    same, coverage = _is_mean(ds) | (study(ds).problem is not DEFAULT), ds["coverage"]
     if all(name in ds for name in INPUTS):
-        same = same | (abs(ds["target_value"] - ds["reference_target_value"]) <= SAME_TARGET)
-    return ~same & ds["coverage"].notnull()
+        same = same | (abs(ds.variables["target_value"] - ds.variables["reference_target_value"]) <= SAME_TARGET)
+    return coverage.copy(data=(coverage.variable.notnull() & ~same).data)
 
 
 def false_null(ds: xr.Dataset) -> xr.DataArray:
     """Whether an interval's own target may not be 0 at effect 0, so that its power is against another null."""
-    null = (kinds(ds) == "mean") | normal_data(ds)
-    if "target_value" in ds:
-        null = (abs(ds["target_value"]) <= SAME_TARGET) | (null & ds["target_value"].isnull())
-    return ~null & ds["length"].notnull()
+    null, length = _is_mean(ds), ds["length"]
+    if (value := ds.variables.get("target_value")) is not None:
+        null = (abs(value) <= SAME_TARGET) | (null & value.isnull())
+    return length.copy(data=(length.variable.notnull() & ~null).data)
 
 
 def tests_of_another_null(ds: xr.Dataset) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis import dominance, targets
-from sweep.analysis.cells import cells
+from sweep.analysis.cells import cells, coordinates
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.overall import Overall
 from sweep.analysis.slices import choose, usual_effect
@@ -27,6 +27,7 @@ def findings(ds: xr.Dataset, rows: Sequence[Overall], level: float) -> dict[str,
     for row in sorted(rows, key=lambda row: (row.level != level, not study(ds).is_normal(row.population))):
         groups.setdefault((row.level, row.population), []).append(row)
     out, tests = {}, ds["method"].to_numpy()[targets.kinds(ds).to_numpy() == "none"].tolist()
+    ds = ds.drop_vars(set(coordinates(ds)) - {"target"})  # Each of them would slow every step below.
     for (nominal, population), group in list(groups.items())[:_MOST_GROUPS]:
         finished = [row for row in group if "incomplete" not in row.verdicts]
         sentences = list(_validity(finished, tests))
@@ -85,16 +86,17 @@ def _in_detail(ds: xr.Dataset, looks: int) -> Iterator[str]:
         part = chosen.shown
         if len(designs) < chosen.available:
             yield f"The findings on tails and power are for {len(designs)} of the {chosen.available:,} designs."
+        tail = cells(part, "tail").merge(designs)
         if not normal_data(ds).all():
-            yield from _tails(part, designs)
+            yield from _tails(part, designs, tail)
         if "power" in ds:
-            yield from _power(part.sel(effect=[usual_effect(ds)]), designs)
+            yield from _power(part.sel(effect=[usual_effect(ds)]), designs, tail)
     if ds.sizes["method"] > 1:
         yield from _dominance(ds, looks)
 
 
-def _tails(ds: xr.Dataset, designs: pd.DataFrame) -> Iterator[str]:
-    tail, lower, upper = (cells(ds, name).merge(designs) for name in ("tail", "tail_lower", "tail_upper"))
+def _tails(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterator[str]:
+    lower, upper = (cells(ds, name).merge(designs) for name in ("tail_lower", "tail_upper"))
     alpha = 1 - ds["level"].item()
     inside = (abs(tail["value"] / alpha - 1) <= _LIBERAL).groupby(tail["method"], observed=True).all()
     yield (
@@ -116,7 +118,7 @@ def _tails(ds: xr.Dataset, designs: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _power(ds: xr.Dataset, designs: pd.DataFrame) -> Iterator[str]:
+def _power(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterator[str]:
     power, named = cells(ds, "power").merge(designs), targets.legend_labels(ds)
     spans = [
         " to ".join(dict.fromkeys(f"{end:.2f}" for end in (own.min(), own.max()))) + f" for {named[method]}"
@@ -132,7 +134,7 @@ def _power(ds: xr.Dataset, designs: pd.DataFrame) -> Iterator[str]:
     adjusted = adjusted[~adjusted["method"].isin(false) & adjusted["value"].notna()]
     if adjusted["method"].nunique() < 2:
         return
-    tail, place = cells(ds, "tail"), ["n1", "n2", "ratio"]
+    place = ["n1", "n2", "ratio"]
     usable = tail[tail["value"] <= (ceiling := (1 + _LIBERAL) * (1 - ds["level"].item()))][["method", *place]]
     ranked, total, approximate = (
         adjusted.merge(usable),

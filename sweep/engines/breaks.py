@@ -59,6 +59,6 @@ def find_breaks(function: Callable[[FloatArray], FloatArray]) -> FloatArray:
 def padded(rows: Sequence[FloatArray]) -> FloatArray:
     """Each design's breaks as one row of a matrix, filled up with inf."""
     out = np.full((len(rows), max(map(len, rows), default=0)), np.inf)
-    for row, breaks in zip(out, rows, strict=True):
-        row[: len(breaks)] = breaks
+    for row, breaks in enumerate(rows if out.size else ()):
+        out[row, : len(breaks)] = breaks
     return out

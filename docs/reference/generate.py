@@ -70,7 +70,7 @@ def option_rows(name, options):
 def signature(name, function):
     """The call without its annotations, since the docstring gives the types in words."""
     full = inspect.signature(function)
-    kept = [one.replace(annotation=one.empty) for one in full.parameters.values() if one.name != "self"]
+    kept = [one.replace(annotation=one.empty) for one in full.parameters.values() if one.name not in ("self", "ds")]
     call = name + str(full.replace(parameters=kept, return_annotation=full.empty))
     return "```text\n" + textwrap.fill(call, 110, subsequent_indent="    ", break_on_hyphens=False) + "\n```"
 

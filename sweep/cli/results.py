@@ -52,6 +52,9 @@ def _notes(rows: list[dict[str, Any]], equivalence: bool) -> list[str]:
         notes.append("For a procedure or a test it is simulated at a few ratios, if that takes only seconds.")
     if tests := [row["method"] for row in rows if math.isnan(row["low"])]:
         notes.append(f"A test ({listing(tests)}) has no interval. Its coverage is how often it keeps a true null.")
+    if others := [row for row in rows if row.get("target") not in (None, "mean", "none")]:
+        named = ", ".join(f"{row['method']} ({row['target']})" for row in others)
+        notes.append(f"The target is not the mean for {named}.")
     if equivalence:
         notes.append("The statistic is that of the test against the nearer margin, and the p-value is the larger.")
     return notes + [f"{row['method']} has no p-value: {row['note']}." for row in rows if row.get("note")]

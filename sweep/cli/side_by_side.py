@@ -10,7 +10,7 @@ from sweep.engines.tally import Simulation
 from sweep.inference.intervals import interval
 from sweep.inference.samples import read_group
 from sweep.inference.variance import variance_of_means
-from sweep.model.definitions import Designs, Method, Procedure, Test
+from sweep.model.definitions import Designs, Method, Procedure, Test, target_name
 from sweep.model.errors import InputError, brief, listing
 from sweep.problems import DEFAULT
 from sweep.problems import variance as variance_problem
@@ -75,9 +75,9 @@ def two_means(
         limits = {
             key: getattr(result, key) for key in ("method", "estimate", "low", "high", "statistic", "df", "shown")
         }
-        rows.append(
-            limits | {"pvalue": None if result.objection else result.pvalue, **lowest, "note": result.objection}
-        )
+        test = {"pvalue": None if result.objection else result.pvalue, "note": result.objection}
+        kind = "none" if isinstance(method.definition, Test) else target_name(getattr(method.definition, "trim", 0))
+        rows.append(limits | test | lowest | {"target": kind})
     kind = "future " * (options["future"] is not None) + "geometric " * first.log
     mean = kind and f"{kind}mean of "
     target = (" / " if first.log else " − ").join(mean + name for name in samples)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweep.inference.inversion import ProcedureOnData, RuleOnData, TestOnData
-from sweep.inference.result import Interval, OnData, centres, scatter
+from sweep.inference.result import Interval, OnData, scatter
 from sweep.inference.rules import MethodLike
 from sweep.inference.samples import Group, Summary, logarithms, read_group
 from sweep.model import values
@@ -116,9 +116,8 @@ def interval(
     estimate, low, high = map(partial(scatter, usable=usable), figures)
     null = tested[0][()]
     if side == "equivalent":
-        middle = np.sqrt(np.prod(tested)) if log else np.mean(tested)
-        centre = scatter(centres(on_data, log), usable)
-        null = np.where(centre > middle, tested[1], tested[0])[()]
+        upper = _upper_margin_decides(on_data, np.log(tested) if log else np.array(tested))
+        null = np.where(scatter(upper, usable) == 1, tested[1], tested[0])[()]
     margins = None if margin is None else (float(tested[0]), float(tested[-1]))
     return Interval(
         *(chosen.label, confidence, side, estimate, low, high),
@@ -176,6 +175,14 @@ def _read_level(level: Any, alpha: Any, side: str) -> tuple[float, float]:
     if one_sided and level <= 0.5:
         raise InputError(f"a one-sided interval needs a level above 0.5, not {level:g}.")
     return level, (1 - level) * (2 if one_sided else 1)
+
+
+def _upper_margin_decides(on_data: OnData, margins: FloatArray) -> BoolArray:
+    """Whether each data set's estimate is nearer the upper margin, or for a test, whether that p-value is larger."""
+    if not isinstance(on_data, TestOnData):
+        return on_data.estimate > margins.mean()
+    less, greater = on_data.pvalues(np.tile(margins, (len(on_data.pairs), 1)))
+    return less[:, 1] > greater[:, 0]
 
 
 def _figures(

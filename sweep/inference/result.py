@@ -38,7 +38,8 @@ class Interval:
     error : float
         The unpooled standard error √(s1²/n1 + s2²/n2). With `log`, it is that of the logarithms.
     null, margin
-        The value that is tested. For equivalence it is the nearer of the two in `margin`.
+        The value that is tested. For equivalence it is the margin that is nearer the estimate, or for a test,
+        the margin that has the larger p-value.
     pvalue : float
         The least α at which the interval shows the claim. It is NaN, with a warning, if there is an `objection`.
     statistic, df : float
@@ -95,7 +96,11 @@ class Interval:
     @property
     def centre(self) -> Any:
         """The estimate, or for a test, which has none, the difference of the sample medians."""
-        return self._scattered(centres(self._on_data, self.log))
+        on_data = self._on_data
+        if not isinstance(on_data, TestOnData):
+            return self.estimate
+        medians = np.array([np.median(x) - np.median(y) for x, y in on_data.pairs])
+        return self._scattered(np.exp(medians) if self.log else medians)
 
     @cached_property
     def pvalue(self) -> Any:
@@ -227,15 +232,6 @@ class Interval:
 
 def _against(alternative: str, less: FloatArray, greater: FloatArray) -> FloatArray:
     return {"less": less, "greater": greater}.get(alternative, np.minimum(2 * np.minimum(less, greater), 1))
-
-
-def centres(on_data: OnData, log: bool) -> FloatArray:
-    """`Interval.centre` of each usable data set."""
-    if isinstance(on_data, TestOnData):
-        found = np.array([np.median(x) - np.median(y) for x, y in on_data.pairs])
-    else:
-        found = on_data.estimate
-    return np.exp(found) if log else found
 
 
 def scatter(vector: Any, usable: BoolArray) -> Any:

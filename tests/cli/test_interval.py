@@ -65,3 +65,9 @@ def test_no_p_value_is_shown_as_0():
 def test_the_options_of_a_file_need_a_file():
     with pytest.raises(sweep.InputError, match="--sheet describes a data file"):
         printed("interval", *SUMMARY, "--sheet=2")
+
+
+def test_a_method_that_compares_something_else_than_means_says_so():
+    write_long({"new": X, "old": Y})
+    assert "The target is not the mean for yuen (trimmed mean 0.2)." in printed(*LONG, "--method", "welch,yuen")
+    assert [row["target"] for row in rows_of(*LONG, "--method", "hsu,mann-whitney")] == ["mean", "none"]

@@ -119,3 +119,11 @@ def test_the_statistics_of_rank_tests():
     assert (found.statistic, 2 * stats.t.sf(found.statistic, found.df)) == pytest.approx(tuple(expected))
     found = interval(X, Y, "mann-whitney", margin=(-3, 3.05))
     assert (found.null, found.statistic) == (3.05, stats.mannwhitneyu(X - 3.05, Y).statistic)
+
+
+def test_a_rank_tests_statistic_for_equivalence_is_the_one_behind_its_p_value():
+    x, y = np.array([9.0, 10, 11, 12.5, 13]), np.array([7.2, 8.1, 9.3, 10.4, 30, 45, 60])
+    found = interval(x, y, "mann-whitney", margin=(-20, 20))
+    deciding = stats.mannwhitneyu(x + 20, y, alternative="greater")
+    assert np.median(x) > np.median(y)  # So the medians alone would point to the upper margin.
+    assert (found.null, found.statistic, found.pvalue) == pytest.approx((-20, *deciding))

@@ -17,6 +17,10 @@ StoreOption = Annotated[str | None, typer.Option(help="A path or URL, in place o
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the stored results that the spec contradicts.")]
 
 
+def _cells(count: int) -> str:
+    return "1 cell" if count == 1 else f"{count:,} cells"
+
+
 def plan(spec: SpecFile, store: StoreOption = None, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Show what a run would compute, and write nothing."""
     from sweep.execution.estimate import estimate
@@ -96,7 +100,7 @@ def run(
     took = f"in {time.monotonic() - started:.1f} s"
     if progress.plan.new:
         reused = f", and {stored:,} were already stored" if stored else ""
-        say(f"Computed {max(progress.plan.new - progress.failed, 0):,} cells {took}{reused}: {files.url}")
+        say(f"Computed {_cells(max(progress.plan.new - progress.failed, 0))} {took}{reused}: {files.url}")
     elif progress.plan.work:
         say(f"Added variables to the {stored:,} stored cells {took}: {files.url}")
     else:
@@ -109,8 +113,8 @@ def run(
         except InputError as error:
             complain(f"No report: {error}")
     if failures.kinds:
-        count, them = ("1 cell", "it") if failures.cells == 1 else (f"{failures.cells:,} cells", "them")
-        raise RunError(f"{failures}\n{count} failed. The next run tries {them} again.")
+        them = "it" if failures.cells == 1 else "them"
+        raise RunError(f"{failures}\n{_cells(failures.cells)} failed. The next run tries {them} again.")
 
 
 def status(

@@ -18,9 +18,9 @@ from sweep.problems.engine import Engine, SequentialEngine
 from sweep.spec import Spec
 from sweep.spec.contents import Names, versions
 from sweep.store.chunk import Chunk
+from sweep.store.files import in_threads
 from sweep.store.layout import Key
 from sweep.store.manifest import Manifest
-from sweep.store.opening import in_threads
 from sweep.store.selection import Selection, Tile
 
 MAP_SIDE = 50  # The most patches along a side of the live page's map.

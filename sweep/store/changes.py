@@ -15,10 +15,10 @@ from sweep.problems.engine import DirectEngine
 from sweep.spec.contents import Contents, Names
 from sweep.store import generations, metadata
 from sweep.store.chunk import Chunk
-from sweep.store.files import Files
+from sweep.store.files import Files, in_threads
 from sweep.store.layout import STATUS_NAME, Key
 from sweep.store.manifest import CURRENT, STAGED, Manifest
-from sweep.store.opening import MARK, find, in_threads, read_manifest, reader
+from sweep.store.opening import MARK, find, read_manifest, reader
 from sweep.store.records import ChunkStore
 from sweep.store.relabel import Relabeller
 
@@ -126,12 +126,12 @@ class Change:
         store = ChunkStore(self.files, layout, durable=layout.generation > (self.old.generation if self.old else 0))
         in_threads(lambda key: store.save(self.derived(read(key))), keys)
         if not metadata.is_sparse(self.new):  # Some readers leave a missing chunk of integers undefined.
-            present, blank = set(self.files.walk(status.name)), store.blank(status)
-            for names, tile in itertools.product(
-                *(itertools.product(*(range(layout.count(a)) for a in axes)) for axes in (layout.named, layout.tiled))
-            ):
-                if (path := layout.path(status, Key(CELLS, names, tile))).partition("/")[2] not in present:
-                    self.files.write(path, blank)
+            present, blank = {f"{status.name}/{file}" for file in self.files.walk(status.name)}, store.blank(status)
+            names, tiles = (
+                list(itertools.product(*map(range, map(layout.count, axes)))) for axes in (layout.named, layout.tiled)
+            )
+            paths = (layout.path(status, Key(CELLS, *both)) for both in itertools.product(names, tiles))
+            in_threads(lambda path: self.files.write(path, blank), [path for path in paths if path not in present])
 
     def promote(self) -> None:
         """Makes the new manifest the current one."""

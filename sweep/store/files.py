@@ -4,15 +4,18 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 from urllib.parse import unquote
 
 from sweep.model.errors import InputError
 
 DRAFTS = "_sweep/drafts"  # The next run clears it of what a killed one left.
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Files(Protocol):
@@ -41,6 +44,20 @@ class Files(Protocol):
 
     def stamp(self, key: str) -> object:
         """Something that changes when the file does."""
+
+    def together(self, function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        """A map for requests whose order does not matter. An object store is slow to answer, and gets many at once."""
+
+
+def in_threads(function: Callable[[T], U], items: Sequence[T], threads: int = 4, fewest: int = 8) -> list[U]:
+    """A map for work that mostly waits for storage."""
+    if len(items) < fewest:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:  # A few at a time, since a future for each of a million items would take a gigabyte.
+        return [found for k in range(0, len(items), 1024) for found in pool.map(function, items[k : k + 1024])]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def connect(location: str | os.PathLike[str]) -> Files:
@@ -141,6 +158,9 @@ class Folder:
             return status.st_ino, status.st_mtime_ns, status.st_size
         return None
 
+    def together(self, function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        return list(map(function, items))
+
 
 def _http_status(error: OSError) -> int | None:
     return getattr(error.__cause__, "response", {}).get("ResponseMetadata", {}).get("HTTPStatusCode")
@@ -163,9 +183,11 @@ class Bucket:
         import fsspec
 
         self.url = url
+        # Otherwise s3fs makes a second request for each file that it reads, to learn its size.
+        whole = {"max_concurrency": 1} if url.startswith("s3") else {}
         try:
             # A cached listing would hide what workers have written since.
-            self.fs, self.root = fsspec.url_to_fs(url, use_listings_cache=False)
+            self.fs, self.root = fsspec.url_to_fs(url, use_listings_cache=False, **whole)
         except (ImportError, ValueError) as error:
             raise InputError(f"cannot use {url}: {error}. For s3://, install the package with its s3 extra.") from None
 
@@ -207,12 +229,17 @@ class Bucket:
         return [path.rpartition("/")[2] for path in paths if path != folder or self.fs.isfile(folder)]
 
     def remove(self, key: str) -> None:
-        # File by file, since rm would read [ or * in the store's name as a pattern.
-        for path in self.fs.find(f"{self.root}/{key}"):
+        def remove(path: str) -> None:
             with suppress(FileNotFoundError):
                 self.fs.rm_file(path)
+
+        # File by file, since rm would read [ or * in the store's name as a pattern.
+        self.together(remove, self.fs.find(f"{self.root}/{key}"))
 
     def stamp(self, key: str) -> object:
         with suppress(FileNotFoundError):
             return self.fs.ukey(f"{self.root}/{key}")
         return None
+
+    def together(self, function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        return in_threads(function, list(items), threads=10, fewest=2)  # The client keeps ten connections.

@@ -2,12 +2,15 @@
 
 import json
 import math
+import operator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sweep.model.schema import CELLS
-from sweep.store.arrays import CODEC, COMPRESSOR
+from sweep.store.arrays import CODEC, COMPRESSOR, UNREADABLE
 from sweep.store.files import Files
 from sweep.store.layout import STATUS_NAME
 from sweep.store.manifest import Manifest
@@ -105,26 +108,34 @@ def publish(files: Files, manifest: Manifest, moved: bool = False) -> None:
     generation, so if cells have `moved`, that metadata shows no arrays while the coordinates change.
     """
     chunks, texts = files_of(manifest)
-    writes = {key: content for key, content in chunks.items() if files.read(key) != content}
-    if writes and moved:
+    contents = chunks | texts
+    stale = _differing(files, contents, operator.ne)
+    if moved and stale & chunks.keys():
         files.write(".zmetadata", _consolidated(_MOVING))
-    for key, content in writes.items():
-        files.write(key, content)
-    for key, content in texts.items():
-        if files.read(key) != content:
-            files.write(key, content, durable=key == ".zmetadata" and manifest.generation > 0)
+        stale.add(".zmetadata")
+    for keys in (chunks, [".zmetadata"], texts.keys() - {".zmetadata"}):
+        files.together(
+            lambda key: files.write(key, contents[key], durable=key == ".zmetadata" and manifest.generation > 0),
+            [key for key in keys if key in stale],
+        )
 
 
 def damaged(files: Files, manifest: Manifest) -> list[str]:
     """The coordinates and metadata that do not say what the manifest does."""
-    chunks, texts = files_of(manifest)
 
-    def differs(key: str, content: bytes, decode: Any) -> bool:
+    def differ(decode: Callable[[bytes], Any], found: bytes, right: bytes) -> bool:
         try:
-            return decode(files.read(key) or b"") != decode(content)
-        except (RuntimeError, ValueError, MemoryError, OverflowError):
+            return decode(found) != decode(right)
+        except UNREADABLE:
             return True
 
-    return [key for key, content in chunks.items() if differs(key, content, lambda raw: bytes(CODEC.decode(raw)))] + [
-        key for key, content in texts.items() if differs(key, content, json.loads)
+    chunks, texts = files_of(manifest)
+    return [
+        *sorted(_differing(files, chunks, partial(differ, lambda raw: bytes(CODEC.decode(raw))))),
+        *sorted(_differing(files, texts, partial(differ, json.loads))),
     ]
+
+
+def _differing(files: Files, contents: dict[str, bytes], differ: Callable[[bytes, bytes], bool]) -> set[str]:
+    found = files.together(files.read, contents)
+    return {key for key, content in zip(contents, found, strict=True) if differ(content or b"", contents[key])}

@@ -1,10 +1,8 @@
 """Finds out what is at a store's location, and reads it in whichever format it has."""
 
 import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from sweep.model.errors import InputError
 from sweep.model.version import __version__
@@ -16,8 +14,6 @@ from sweep.store.manifest import CURRENT, FORMAT_VERSION, Manifest
 from sweep.store.records import ChunkStore, Depth
 
 MARK = "_sweep/.zgroup"  # The first file of a new store.
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 def read_manifest(files: Files, key: str = CURRENT) -> Manifest | None:
@@ -86,14 +82,3 @@ def reader(files: Files, manifest: Manifest, depth: Depth) -> Callable[[Key], Ch
     store = chunk_store(files, manifest)
     recorded = store.recorded()
     return lambda key: store.load(key, manifest.wanted(key), depth, str(key) in recorded)
-
-
-def in_threads(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """A map for work that mostly waits for storage."""
-    if len(items) < 8:
-        return [function(item) for item in items]
-    pool = ThreadPoolExecutor(4)
-    try:  # A few at a time, since a future for each of a million items would take a gigabyte.
-        return [found for k in range(0, len(items), 1024) for found in pool.map(function, items[k : k + 1024])]
-    finally:
-        pool.shutdown(cancel_futures=True)

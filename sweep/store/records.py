@@ -53,9 +53,11 @@ class ChunkStore(Arrays):
         if rewrites := chunk.serial > 0:  # Until the record follows, either version of a file is sound.
             either = {name: [own, chunk.checksums.get(name)] for name, own in checksums.items()}
             self.files.write(f"{record}.next", json.dumps(either).encode(), self.durable)
-        for name, content in contents.items():
-            if checksums[name] != chunk.checksums.get(name):
-                self.files.write(self.layout.path(self.layout.variables[name], chunk.key), content, self.durable)
+
+        def write(name: str) -> None:
+            self.files.write(self.layout.path(self.layout.variables[name], chunk.key), contents[name], self.durable)
+
+        self.files.together(write, (name for name in contents if checksums[name] != chunk.checksums.get(name)))
         if contents or chunk.private or rewrites:
             chunk.serial, chunk.checksums = chunk.serial + 1, checksums
             self.files.write(record, _pack(chunk), self.durable)
@@ -99,8 +101,9 @@ class ChunkStore(Arrays):
         return chunk
 
     def _read_values(self, chunk: Chunk, depth: Depth) -> None:
-        for name in [name for name in chunk.made if depth == "check" or name not in chunk.values]:
-            values, found = self.part(self.layout.variables[name], chunk)
+        names = [name for name in chunk.made if depth == "check" or name not in chunk.values]
+        parts = self.files.together(lambda name: self.part(self.layout.variables[name], chunk), names)
+        for name, (values, found) in zip(names, parts, strict=True):
             if found != chunk.checksums[name]:
                 chunk.checksums[name], chunk.changed = found, True
                 if not found or found not in self._next(chunk).get(name, ()):

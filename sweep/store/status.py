@@ -11,10 +11,10 @@ import numpy as np
 from sweep.model.schema import CELLS
 from sweep.store import generations, lock, metadata, version1
 from sweep.store.chunk import SHOWN, Place
-from sweep.store.files import Files
+from sweep.store.files import Files, in_threads
 from sweep.store.layout import Key
 from sweep.store.manifest import FORMAT_VERSION, STAGED, Manifest
-from sweep.store.opening import in_threads, read_manifest, reader, require
+from sweep.store.opening import read_manifest, reader, require
 
 
 @dataclass

@@ -107,12 +107,10 @@ def crashes(first, spec, step=1, **options):
         for name in ("write", "copy", "remove"):
             patch.setattr(Folder, name, watched(getattr(Folder, name)))
         sweep.run(spec, "s.zarr", **options)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "fsync", lambda _: None)  # It only slows the hundreds of runs down.
-        for number in states:
-            shutil.rmtree("s.zarr")
-            Path(f"states/{number}").rename("s.zarr")
-            yield number
+    for number in states:
+        shutil.rmtree("s.zarr")
+        Path(f"states/{number}").rename("s.zarr")
+        yield number
 
 
 def until(condition, patience=120):
@@ -184,7 +182,8 @@ def listening(process):
     return [c.laddr.ip for member in family for c in member.net_connections() if c.status == psutil.CONN_LISTEN]
 
 
-# A procedure that takes its time, leaves a trace of each batch, and waits while the file `hold` exists.
+# A procedure that leaves a trace of each batch. It takes its time unless the file `hurry` exists, and waits while
+# the file `hold` does.
 SLOW = """
 import os, time
 import numpy as np
@@ -197,7 +196,7 @@ def slow(x, y, level, rng, folder="."):
             trace.write(f"{os.getpid()}\\n")
         while os.path.exists(folder + "/hold") and os.path.getsize(folder + "/batches") > 80:
             time.sleep(0.05)
-    time.sleep(0.001 if len(x) < 100 else 0.05)
+    time.sleep(0.001 if len(x) < 100 or os.path.exists(folder + "/hurry") else 0.05)
     d = x.mean(axis=1) - y.mean(axis=1)
     return d - 1, d + 1
 """

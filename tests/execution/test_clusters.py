@@ -49,6 +49,7 @@ def test_one_cell_spreads_over_workers_that_join_and_die():
         with worker(service.address, "--no-nanny") as first, worker(service.address, "--no-nanny"):
             until(lambda: len(set(batches())) == 2)
             end(first)
+            Path("hurry").touch()
             assert run.wait(200) == 0, run.log()
     assert_same(plain(), sweep.run(spec, "fresh.zarr"))
 
@@ -101,6 +102,7 @@ def test_a_lost_scheduler_stops_the_run_and_loses_nothing():
         assert "lost the scheduler" in run.log()
         assert "Traceback" not in run.log(), run.log()
     assert 0 < status()["done"] < 32
+    Path("hurry").touch()
     cli("run", spec, "--no-report")
     assert_same(plain(), sweep.run(spec, "fresh.zarr"))
 
@@ -202,7 +204,7 @@ def test_an_object_store_resumes_and_extends(bucket):
     with started(*SWEEP, "run", spec, "--store", store) as run:
         until(lambda: len(batches()) > 10)
         assert "another run" in cli("run", spec, "--store", store, status=2).stderr
-    Path("hold").unlink()
+    Path("hold").rename("hurry")
     log = run.log() + cli("run", spec, "--store", store).stderr
     wider = slow_spec(designs=20, methods=["hsu", "welch"], level=[0.95])
     done = cli("run", wider, "--store", store, "--workers", 1)

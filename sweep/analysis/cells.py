@@ -60,8 +60,8 @@ def coordinates(ds: xr.Dataset) -> dict[str, str]:
 
 def _status(chunk: xr.Dataset, value: xr.Variable) -> xr.Variable:
     status = statuses(chunk)
-    if "ratio" in value.dims:
-        return status
+    if "ratio" in value.dims:  # A cell can have this measure while it waits for another.
+        return xr.where((status == PENDING) & value.notnull(), DONE, status)
     unfinished = xr.where((status == FAILED).any("ratio"), FAILED, PENDING)
     return xr.where(value.notnull(), DONE, unfinished).where((status != EXCLUDED).any("ratio"), EXCLUDED)
 

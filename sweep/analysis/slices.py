@@ -115,9 +115,10 @@ def choose(ds: xr.Dataset, *, whole: Collection[str] = (), most_designs: int = M
     orders = {
         dim: sorted(labels(ds, dim), key=key) for dim, key in preferences.items() if dim in set(ds.dims) - {*whole}
     }
-    for picked in itertools.product(*orders.values()):
+    # Failing finished cells, it takes those that have their coverage and wait for some other measure.
+    for ignored, *picked in itertools.product(([], ["status"]), *orders.values()):
         part = ds.sel({"method": methods} | {dim: [label] for dim, label in zip(orders, picked, strict=True)})
-        if (progress := _progress(part)).any():
+        if (progress := _progress(part.drop_vars(ignored, errors="ignore"))).any():
             break
     else:
         raise InputError(

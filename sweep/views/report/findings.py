@@ -120,6 +120,10 @@ def _tails(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterato
 
 def _power(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterator[str]:
     power, named = cells(ds, "power").merge(designs), targets.legend_labels(ds)
+    if waiting := power["method"][power["value"].isna()].unique().tolist():
+        yield f"The power of {listing(waiting, 40)} is not reported, for lack of some cells."
+    if (power := power[~power["method"].isin(waiting)]).empty:
+        return
     spans = [
         " to ".join(dict.fromkeys(f"{end:.2f}" for end in (own.min(), own.max()))) + f" for {named[method]}"
         for method, own in power.groupby("method", observed=True)["value"]
@@ -131,7 +135,7 @@ def _power(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterato
         adjusted = cells(ds, "adjusted_power").merge(designs)
     except InputError:  # The study has no size to adjust for.
         return
-    adjusted = adjusted[~adjusted["method"].isin(false) & adjusted["value"].notna()]
+    adjusted = adjusted[~adjusted["method"].isin(false + waiting) & adjusted["value"].notna()]
     if adjusted["method"].nunique() < 2:
         return
     place = ["n1", "n2", "ratio"]

@@ -110,3 +110,14 @@ def test_a_report_is_written_again_with_the_figures_that_were_asked_for():
     assert figures("run", "s.yaml") == {"tail.png"}
     assert figures("report", "s.zarr", "--format", "svg", "--out", "other") == {"tail.svg"}
     assert figures("report", "s.zarr", "--plots", "Mean_Length") == {"mean-length.png"}
+
+
+def test_cells_of_an_earlier_spec_that_wait_only_for_their_power_are_still_shown():
+    spec = {"methods": ["welch", "hsu"], "n1": 5, "n2": 9, "ratio": [1, 4], "simulation": {"replicates": 100}}
+    before = sweep.run(spec, "s.zarr")["coverage"].loc["welch"].sel(ratio=4).values.item()
+    page = text(spec | {"populations": ["expon"], "effect": 0.5})
+    assert f"Its lowest coverage on the grid is {before:.10f}" in page
+    assert "The power of hsu, welch is not reported, for lack of some cells." in page
+    normal = sweep.open("s.zarr").sweep.sel(population="normal")
+    assert f"{before:.4f}" in normal.sweep.format_table("coverage", digits=4)
+    assert "pending" in normal.sweep.format_table("power")

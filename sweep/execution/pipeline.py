@@ -6,6 +6,7 @@ and a commit stores those that have finished while the others go on. A block has
 
 import itertools
 import math
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from sweep.execution.progress import Progress
 
 _WORK_A_BYTE = 4e-8  # Seconds of work that repay the storing of a byte twenty times over.
 _COMMIT_BYTES = 300_000_000  # Of the results that one commit gathers.
+_PATIENCE = 10.0  # Seconds after which results are committed, however few. Some workers may still be in a queue.
 _KILLED = "its task killed the worker each time it ran: the method may crash, or run out of memory"
 
 
@@ -55,6 +57,7 @@ class Pipeline:
         self.open: list[_Open] = []  # In the order in which they were cut.
         self.computing: dict[Call, _Open] = {}
         self.committing: list[_Open] = []
+        self.committed_at = time.monotonic()
         self.suspects: list[Task] = []  # They were running when a worker died.
         self.alone = self.died_alone = False
 
@@ -104,7 +107,8 @@ class Pipeline:
             elif size < _COMMIT_BYTES:
                 ready.append(one)
                 size += self.block.result_bytes(one.task)
-        if not ready or (len(ready) < min(width, len(self.computing)) and size < _COMMIT_BYTES):
+        due = size >= _COMMIT_BYTES or time.monotonic() - self.committed_at > _PATIENCE
+        if not ready or (len(ready) < min(width, len(self.computing)) and not due):
             return []
         self.committing, own = ready, [one.task for one in ready]
         return [self._call(self.commit, own, own, inputs=[one.future for one in ready])]
@@ -148,5 +152,5 @@ class Pipeline:
             self.pace = Pace(report.computing / report.estimated, trusted)
         stored = set(self.committing)
         self.open, self.committing, self.alone = [one for one in self.open if one not in stored], [], False
-        self.summary, self.serials = report.summary, report.serials
+        self.summary, self.serials, self.committed_at = report.summary, report.serials, time.monotonic()
         self.backlog.renew(report.lacking, {design for one in self.open for design in one.task.designs.tolist()})

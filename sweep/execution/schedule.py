@@ -22,17 +22,16 @@ _TASKS_A_SECOND = 100  # What a run asks of a scheduler. With more workers than 
 _BLOCK_SECONDS = 0.005  # To build and commit even the smallest.
 
 
-def _task_seconds(slots: int, elapsed: float) -> tuple[float, float]:
+def _task_seconds(workers: int, elapsed: float) -> tuple[float, float]:
     """How short a task may get so that the work goes round, and how long it should be otherwise."""
     # Tasks lengthen as the run goes on: a kill loses little of it, and commits take little of it.
-    aim, fed = min(max(elapsed / 8, 0.5), TASK_SECONDS), slots / _TASKS_A_SECOND
+    aim, fed = min(max(elapsed / 8, 0.5), TASK_SECONDS), workers / _TASKS_A_SECOND
     return max(0.1, fed / 4), max(aim, fed)
 
 
 class _Schedule:
     def __init__(self, store: tasks.Store, executor: Executor, progress: Progress) -> None:
         self.store, self.executor, self.progress = store, executor, progress
-        self.slots = 1
         self.unstarted = deque(progress.plan.work)
         self.waiting: dict[Pipeline, None] = {}  # Those that may have more to submit, in order.
         self.suspected: dict[Pipeline, None] = {}
@@ -64,8 +63,8 @@ class _Schedule:
 
     def fill(self) -> None:
         self.progress.workers = self.executor.slots()
-        self.slots = slots = max(self.progress.workers, self.executor.expected, 1)
-        shortest, aim = _task_seconds(slots, time.monotonic() - self.progress.started)
+        slots = max(self.progress.workers, self.executor.expected, 1)
+        shortest, aim = _task_seconds(self.progress.workers, time.monotonic() - self.progress.started)
         left, calls = self.progress.seconds_left, list[Call]()
 
         def add(owner: Pipeline | list[Work], own: list[Call]) -> None:
@@ -99,7 +98,7 @@ class _Schedule:
         with suppress(queue.Empty):
             future = self.finished.get(timeout=0.5)
             # A scheduler takes many tasks in one graph much more quickly than it takes them one by one.
-            time.sleep(min(self.slots // 50 * 0.02, 0.4))
+            time.sleep(min(self.progress.workers // 50 * 0.02, 0.4))
             while True:
                 finished[future] = self.running.pop(future)
                 future = self.finished.get_nowait()

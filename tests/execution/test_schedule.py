@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import Future
+from types import SimpleNamespace
 
 import pytest
 from helpers import assert_same
@@ -88,3 +89,11 @@ def test_one_cell_keeps_every_worker_busy_while_it_is_committed(evaluate_on):
     evaluate_on(executor, SIMULATED | {"methods": "welch", "n1": 4, "simulation": {"replicates": 120_000}})
     assert sum(not call.commits for call in executor.finished) == 120
     assert min(executor.computing_during_commits[:3]) >= 8
+
+
+def test_results_do_not_wait_for_workers_that_have_yet_to_join(evaluate_on, monkeypatch):
+    executor = Shuffled(1)
+    executor.expected = 50
+    monkeypatch.setattr(pipeline, "time", SimpleNamespace(monotonic=lambda: 3 * len(executor.finished)))
+    evaluate_on(executor, SIMULATED | {"methods": "welch", "n1": 4, "simulation": {"replicates": 40_000}})
+    assert len(next(call for call in executor.finished if call.commits).inputs) == 4

@@ -1,7 +1,6 @@
 """A cluster made of the jobs of a batch system, through dask-jobqueue."""
 
 import tempfile
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,17 +9,10 @@ from typing import Any
 from distributed import Client, Security
 
 from sweep.execution.batch_jobs import Jobs
-from sweep.execution.batch_settings import DASHBOARD as DASHBOARD
 from sweep.execution.batch_settings import WORKER_KEYS, check_this_machine, resolve
+from sweep.execution.clusters import port_may_be_taken
 from sweep.execution.remote import Remote
 from sweep.model.errors import InputError, RunError
-
-
-@contextmanager
-def port_may_be_taken() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Port .* is already in use")
-        yield
 
 
 @contextmanager

@@ -17,10 +17,10 @@ from dask.utils import parse_bytes
 from distributed import Security
 from distributed.core import Status
 
+from sweep.execution.clusters import DASHBOARD
 from sweep.model import values
 from sweep.model.errors import InputError, brief, listing
 
-DASHBOARD = "127.0.0.1:8787"  # Dask serves it on every interface unless it is told the host.
 WORKER_KEYS = ("tls_ca_file", "tls_worker_cert", "tls_worker_key")
 _LISTS = ("job_script_prologue", "job_extra_directives", "job_directives_skip", "worker_extra_args")
 _CLUSTER_KEYS = ("use", "jobs", "name", "scheduler_options", "security", "shared_temp_directory", "silence_logs")

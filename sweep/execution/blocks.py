@@ -21,6 +21,7 @@ from sweep.store.chunk import Chunk, Maker, Place
 from sweep.store.layout import Key, Mask
 
 TASK_SECONDS = 3.0  # What a task of a long run aims at.
+BLOCK_SECONDS = 0.004  # To build and commit even the smallest block.
 
 Chunks = Sequence[Sequence[Chunk]]  # On (method, tile).
 
@@ -43,6 +44,11 @@ class Task:
     @property
     def seconds(self) -> float:
         return float((self.stop - self.start) @ self.rate)
+
+    @property
+    def methods(self) -> list[int]:
+        """Those of the block that it has cells of."""
+        return marked(self.todo)
 
     def part(self, rows: Any) -> "Task":
         kept = {name: getattr(self, name)[rows] for name in ("designs", "start", "stop", "rate")}
@@ -113,10 +119,9 @@ class Block(ABC):
         """An array on the block's cells, from one on each chunk's. A chunk with no record gives zeros."""
         out = np.zeros((len(chunks), len(self.tiles), *self.asked.shape), dtype)
         for m, row in enumerate(chunks):
-            for chunk, rows, which in (
-                self.spread(row, np.arange(len(self.tiles))) if any(c.serial or c.makers for c in row) else ()
-            ):
-                out[m, which] = read(m, chunk)[rows]
+            if any(chunk.serial or chunk.makers for chunk in row):
+                for chunk, rows, which in self.spread(row, np.arange(len(self.tiles))):
+                    out[m, which] = read(m, chunk)[rows]
         return out
 
     def review(self, chunks: Chunks, token: str) -> tuple[Summary, Task | None]:
@@ -169,7 +174,7 @@ class Block(ABC):
     def fail(self, chunks: Chunks, task: Task, result: Result, token: str) -> None:
         """Marks the cells that a task's errors struck. What an older revision made of them cannot be right either."""
         for text, cells in result.faults.items():
-            for m in np.flatnonzero(cell_counts(cells).any(axis=1)).tolist():
+            for m in marked(cells):
                 for chunk, rows, which in self.spread(chunks[m], task.designs):
                     struck = np.zeros(chunk.shape, bool)
                     struck[rows] = cells[m, which]
@@ -197,6 +202,11 @@ class Block(ABC):
 
     @abstractmethod
     def absorb(self, chunks: Chunks, task: Task, result: Result) -> None: ...
+
+
+def marked(cells: BoolArray) -> list[int]:
+    """The places on the first axis that have any cell."""
+    return np.flatnonzero(cells.any(axis=tuple(range(1, cells.ndim)))).tolist()
 
 
 def cell_counts(cells: BoolArray) -> IntArray:

@@ -3,6 +3,7 @@
 import importlib.machinery
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,16 +12,23 @@ import dask.config
 import psutil
 from distributed import Client, LocalCluster, Status
 
-from sweep.execution.batch import DASHBOARD, port_may_be_taken
 from sweep.execution.remote import Remote
 from sweep.model.errors import InputError, RunError
 
+DASHBOARD = "127.0.0.1:8787"  # Dask serves it on every interface unless it is told the host.
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.allowed-failures": 0,
     # Dask gives a worker up for good if it is absent this long after a crash, as it is if it has crashed again.
     "distributed.deploy.lost-worker-timeout": "52w",
 }
+
+
+@contextmanager
+def port_may_be_taken() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Port .* is already in use")
+        yield
 
 
 @contextmanager

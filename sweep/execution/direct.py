@@ -48,7 +48,7 @@ class DirectBlock(Block):
 
     def absorb(self, chunks: Chunks, task: Task, result: Result) -> None:
         sound = task.todo & ~np.any(list(result.faults.values()), axis=0) if result.faults else task.todo
-        for m in np.flatnonzero(cell_counts(task.todo).any(axis=1)).tolist():
+        for m in task.methods:
             for chunk, rows, which in self.spread(chunks[m], task.designs):
                 undefined = self._put(
                     chunk, rows, m, sound[m, which], {n: v[m, which] for n, v in result.values.items()}

@@ -5,13 +5,12 @@ import time
 from dataclasses import dataclass
 
 from sweep.execution.backlog import Backlog
-from sweep.execution.blocks import TASK_SECONDS
+from sweep.execution.blocks import BLOCK_SECONDS, TASK_SECONDS
 from sweep.execution.plan import Group, Plan, Work
 from sweep.execution.threads import LONG, cores
 
 _START, _CLUSTER_START = 1.0, 3.0  # Seconds.
 _STORING = 4e-9  # Seconds a byte.
-_BLOCK = 0.004  # Seconds a block, whatever its size.
 _TRIAL = 3.0  # Seconds after which no further group is timed.
 
 
@@ -42,7 +41,7 @@ def _processor_seconds(plan: Plan) -> float:
             paces[group.engine] = _pace(plan, blocks[len(blocks) // 4])
             timed += 1
         total += seconds * (1.0 if group.foreign else paces.get(group.engine, 1.0))
-    return total + _STORING * plan.bytes * plan.pending / plan.spec.request.cells + _BLOCK * len(plan.work)
+    return total + _STORING * plan.bytes * plan.pending / plan.spec.request.cells + BLOCK_SECONDS * len(plan.work)
 
 
 @dataclass(frozen=True)

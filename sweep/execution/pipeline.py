@@ -4,7 +4,6 @@ A block that has one worker computes and commits in one call. With more workers,
 and a commit stores those that have finished while the others go on. A block has only one commit at a time.
 """
 
-import itertools
 import math
 import time
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ import numpy as np
 
 from sweep.execution import tasks
 from sweep.execution.backlog import Backlog
-from sweep.execution.blocks import TASK_SECONDS, Result, Task, cell_counts
+from sweep.execution.blocks import TASK_SECONDS, Result, Task
 from sweep.execution.executor import Call, Executor, WorkerKilled
 from sweep.execution.plan import Work
 from sweep.execution.progress import Progress
@@ -70,8 +69,7 @@ class Pipeline:
         return bool(self.suspects) or any(one.killed for one in self.open)
 
     def _call(self, function: Any, argument: Any, own: list[Task], **options: Any) -> Call:
-        busy = np.any([cell_counts(task.todo).any(axis=1) for task in own], axis=0)
-        methods = list(itertools.compress(self.block.cells.methods, busy))
+        methods = [self.block.cells.methods[m] for m in sorted({m for task in own for m in task.methods})]
         return Call(self.block.engine.name, methods, function, (self.serials, argument), **options)
 
     def _in_one_call(self, task: Task) -> Call:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from sweep.execution import tasks
-from sweep.execution.blocks import TASK_SECONDS
+from sweep.execution.blocks import BLOCK_SECONDS, TASK_SECONDS
 from sweep.execution.executor import Call, Executor, WorkerKilled
 from sweep.execution.pipeline import Pace, Pipeline
 from sweep.execution.plan import Group, Work
@@ -19,7 +19,6 @@ from sweep.model.errors import listing
 from sweep.problems.engine import DirectEngine
 
 _TASKS_A_SECOND = 100  # What a run asks of a scheduler. With more workers than that can feed, tasks get longer.
-_BLOCK_SECONDS = 0.005  # To build and commit even the smallest.
 
 
 def _task_seconds(workers: int, elapsed: float) -> tuple[float, float]:
@@ -48,7 +47,7 @@ class _Schedule:
         """The next blocks, if several fit in one task. One by one, the run could feed only a few workers."""
         group, blocks = self.unstarted[0].group, list[Work]()
         for work in self.unstarted if isinstance(group.engine, DirectEngine) and not group.foreign else ():
-            seconds -= work.seconds * self.progress.pace(work) + _BLOCK_SECONDS
+            seconds -= work.seconds * self.progress.pace(work) + BLOCK_SECONDS
             if seconds < 0 or work.stored or work.group is not group:
                 break
             blocks.append(work)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sweep.engines.tally import LOOK
-from sweep.execution.blocks import Block, Chunks, Result, Task, cell_counts
+from sweep.execution.blocks import Block, Chunks, Result, Task, cell_counts, marked
 from sweep.execution.guarded import Guarded
 from sweep.execution.totals import Outcome, Total
 from sweep.model.arrays import BoolArray, IntArray
@@ -109,7 +109,7 @@ class SequentialBlock(Block):
         result, chunks = Result({}), load() if task.leads else ()
         for d in range(len(task.designs)):
             cells, step, simulators = self.cells.of_designs(task.designs[[d]]), self.step(task.designs[d]), {}
-            for m in np.flatnonzero(cell_counts(task.todo[:, [d]])).tolist():
+            for m in marked(task.todo[:, d]):
                 make = partial(self.engine.simulator, cells, cells.methods[m], statistics=self.statistics)
                 simulators[m] = Guarded(make, task.todo[m, d], partial(result.blame, task, m, d))
             totals: dict[int, Any] = {
@@ -135,13 +135,13 @@ class SequentialBlock(Block):
 
     def absorb(self, chunks: Chunks, task: Task, result: Result) -> None:
         sound = task.todo & ~np.any(list(result.faults.values()), axis=0)
-        for m in np.flatnonzero(cell_counts(sound).any(axis=1)).tolist():
+        for m in marked(sound):
             # A cell that has gone on since, or has enough, is left as it is.
             live = np.zeros_like(sound[m])
             for chunk, rows, which in self.spread(chunks[m], task.designs):
                 in_step = np.moveaxis(self._counts(m, chunk)[rows], 0, -1) == task.start[which]
                 live[which] = sound[m, which] & np.moveaxis(in_step, -1, 0) & ~self.complete(m, chunk)[rows]
-            designs, outcomes = np.flatnonzero(live.reshape(len(live), -1).any(axis=1)).tolist(), []
+            designs, outcomes = marked(live), []
             for d in designs:
                 outcome = result.values[m, d]
                 outcomes.append(

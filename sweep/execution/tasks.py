@@ -3,11 +3,11 @@
 import errno
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from sweep.execution.blocks import Block, Chunks, Result, Summary, Task, cell_counts
+from sweep.execution.blocks import Block, Chunks, Result, Summary, Task
 from sweep.execution.clock import clock
 from sweep.execution.plan import Plan, Work
 from sweep.model.errors import RunError
@@ -96,24 +96,25 @@ class Report:
     storing: float
 
 
-def _load(store: Store, block: Block, serials: Serials, values_of: Sequence[bool]) -> Chunks:
+def _load(store: Store, block: Block, serials: Serials, with_values: Collection[int] = ()) -> Chunks:
+    """The values are read only for the methods that are named."""
     return [
-        [store.load(*one, "values" if values else "record") for one in zip(*row, strict=True)]  # type: ignore[call-arg]
-        for values, *row in zip(values_of, block.keys, block.wanted, serials, strict=True)
+        [store.load(key, wanted, serial, "values" if m in with_values else "record") for key, wanted, serial in row]
+        for m, row in enumerate(map(zip, block.keys, block.wanted, serials))
     ]
 
 
 def compute(store: Store, block: Block, serials: Serials, task: Task) -> Result:
     store.check()
     start = clock()
-    result = block.compute(task, lambda: _load(store, block, serials, [False] * len(serials)))
+    result = block.compute(task, lambda: _load(store, block, serials))
     return replace(result, seconds=clock() - start)
 
 
 def commit(store: Store, block: Block, serials: Serials, tasks: Sequence[Task], *results: Result) -> Report:
     start = clock()
     store.check()
-    chunks = _load(store, block, serials, sum(cell_counts(task.todo).sum(axis=1) for task in tasks) > 0)  # type: ignore[arg-type]
+    chunks = _load(store, block, serials, {m for task in tasks for m in task.methods})
     for task, result in zip(tasks, results, strict=True):
         if result.values is not None:
             block.absorb(chunks, task, result)

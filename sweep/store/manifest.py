@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sweep.model.schema import CELLS, STATUS
+from sweep.model.schema import CELLS, STATUS, Measure
 from sweep.problems.engine import SequentialEngine
 from sweep.spec.contents import Contents, Names
 from sweep.store import layout
@@ -116,9 +116,8 @@ class Manifest:
     def describe(self, key: Key, place: tuple[int, ...]) -> str:
         """A cell's labels apart from the first, which is its method."""
         _, *labels = self.cell(key, place).items()
-        return ", ".join(f"{axis} {label}" for axis, label in labels) + f" (the {key.family} case)" * (
-            key.family != CELLS
-        )
+        case = "" if key.family == CELLS else f" (the {key.family} case)"
+        return ", ".join(f"{axis} {label}" for axis, label in labels) + case
 
     def write(self, files: Files, key: str) -> None:
         content = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -137,25 +136,20 @@ def _dims(contents: Contents, family: str, whole: Any) -> list[str]:
     return [axis for axis in contents.schema.names("named", "design", "grid") if axis not in absent] + list(whole)
 
 
-def variables(contents: Contents) -> dict[str, Variable]:
-    def attributes(name: str, meaning: str, units: str) -> dict[str, Any]:
-        return {"long_name": name, "definition": meaning, "units": units}
+def attributes(name: str, meaning: str, units: str = "1") -> dict[str, Any]:
+    return {"long_name": name, "definition": meaning, "units": units}
 
-    found = [
-        Variable(
-            m.name,
-            m.family,
-            _dims(contents, m.family, m.axes),
-            m.dtype,
-            m.essential,
-            attributes(m.name, m.meaning, m.units),
-        )
-        for m in contents.measures
-    ]
+
+def variables(contents: Contents) -> dict[str, Variable]:
+    def variable(one: Measure) -> Variable:
+        dims, about = _dims(contents, one.family, one.axes), attributes(one.name, one.meaning, one.units)
+        return Variable(one.name, one.family, dims, one.dtype, one.essential, about)
+
+    found = list(map(variable, contents.measures))
     flags = {"flag_values": list(range(len(STATUS))), "flag_meanings": " ".join(STATUS)}
-    about = attributes(STATUS_NAME, "whether a cell is computed", "1") | flags
+    about = attributes(STATUS_NAME, "whether a cell is computed") | flags
     found.append(Variable(STATUS_NAME, CELLS, _dims(contents, CELLS, ()), "|i1", False, about))
-    return {variable.name: variable for variable in found}
+    return {one.name: one for one in found}
 
 
 def _chunks(contents: Contents) -> dict[str, int]:

@@ -13,7 +13,7 @@ from sweep.model.schema import CELLS
 from sweep.store.arrays import CODEC, COMPRESSOR, UNREADABLE
 from sweep.store.files import Files
 from sweep.store.layout import STATUS_NAME
-from sweep.store.manifest import Manifest
+from sweep.store.manifest import Manifest, attributes
 
 GROUP = {"zarr_format": 2}
 _MOVING = {".zgroup": GROUP, ".zattrs": {"note": "An extension was cut short. Run its spec again; nothing is lost."}}
@@ -26,7 +26,7 @@ def coordinates(manifest: Manifest) -> dict[str, Coordinate]:
     """The axes that some variable has, and what else is recorded of their labels."""
     used = {dim for variable in manifest.variables.values() for dim in variable.dims}
     found = {
-        axis.name: (axis.name, manifest.labels[axis.name], _attributes(axis.name, axis.meaning, axis.units))
+        axis.name: (axis.name, manifest.labels[axis.name], attributes(axis.name, axis.meaning, axis.units))
         for axis in manifest.contents.schema.axes
         if axis.name in used
     }
@@ -38,12 +38,8 @@ def coordinates(manifest: Manifest) -> dict[str, Coordinate]:
                 [str(row.get(name, "")) if text else row.get(name) for row in rows], str if text else float
             )
             taken = name in found or name in manifest.variables
-            found[f"{axis}_{name}" if taken else name] = axis, values, _attributes(name, f"the {axis}'s {name}", "1")
+            found[f"{axis}_{name}" if taken else name] = axis, values, attributes(name, f"the {axis}'s {name}")
     return found
-
-
-def _attributes(name: str, meaning: str, units: str) -> dict[str, Any]:
-    return {"long_name": name, "definition": meaning, "units": units}
 
 
 def dataset_attributes(manifest: Manifest) -> dict[str, Any]:
@@ -86,10 +82,8 @@ def files_of(manifest: Manifest) -> tuple[dict[str, bytes], dict[str, bytes]]:
         add(name, [dim], [length], dtype, ".", attrs)
     for variable in manifest.variables.values():
         others = " ".join(name for name, (dim, _, _) in shown.items() if name != dim and dim in variable.dims)
-        attrs, lengths = (
-            variable.attrs | ({"coordinates": others} if others else {}),
-            [layout.chunks[d] for d in variable.dims],
-        )
+        attrs = variable.attrs | ({"coordinates": others} if others else {})
+        lengths = [layout.chunks[dim] for dim in variable.dims]
         add(variable.name, variable.dims, lengths, variable.dtype, layout.separator, attrs)
     texts = {".zmetadata": _consolidated(documents)}
     if is_sparse(manifest):  # Zarr 2 leaves a missing chunk undefined without this. xarray goes by .zmetadata.

@@ -11,7 +11,7 @@ from sweep.spec.contents import Names
 from sweep.store.chunk import Chunk
 from sweep.store.layout import Key
 from sweep.store.manifest import Manifest
-from sweep.store.selection import groups, positions
+from sweep.store.selection import by_tile, groups, positions
 
 
 class Relabeller:
@@ -27,24 +27,17 @@ class Relabeller:
             return chunk
         names = tuple(int(self.places[axis][at]) for axis, at in zip(layout.named, key.names, strict=True))
         # On each axis, for each old chunk that it meets: that chunk's number, the places here and those there.
-        sides, counts = [old.chunks[axis] for axis in old.design], [old.count(axis) for axis in old.design]
         at = np.array([self.places[axis][new] for axis, new in layout.positions(key, chunk.designs).items()])
         rows = np.flatnonzero((at >= 0).all(axis=0))
-        tiles, within = np.divmod(at[:, rows], np.array(sides)[:, None])
-        flat = np.ravel_multi_index(tuple(within), sides)
-        meetings = [
-            [
-                (tuple(tiles[:, which[0]].tolist()), rows[which], flat[which])
-                for which in groups(np.ravel_multi_index(tuple(tiles), counts)).values()
-            ]
-        ]
-        for axis, dims in itertools.product(layout.grid, [layout.families[key.family][0].dims]):
+        meetings = [[(tile, rows[which], flat) for tile, which, flat in by_tile(old, at[:, rows])]]
+        dims = layout.families[key.family][0].dims
+        for axis in layout.grid:
             places = self.places[axis][layout.slices(key)[axis]] if axis in dims else np.zeros(1, np.int64)
             numbers, there = np.divmod(places, old.chunks[axis])
             meetings.append([((n,), which, there[which]) for n, which in groups(numbers).items() if n >= 0])
         for parts in itertools.product(*meetings):
-            numbers_, (rows, *here), (designs, *theres) = zip(*parts, strict=True)
-            source = self.read(Key(key.family, names, sum(numbers_, ())))
+            tile, (rows, *here), (designs, *theres) = zip(*parts, strict=True)
+            source = self.read(Key(key.family, names, sum(tile, ())))
             if (source.made or source.private) and (found := positions(designs, source.designs)).max() >= 0:
                 self._copy(source, [found[found >= 0], *theres], chunk, [rows[found >= 0], *here])
         return chunk

@@ -1,7 +1,7 @@
 """Where the cells that a spec asks for lie in a store's chunks."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -30,6 +30,15 @@ def groups(numbers: IntArray) -> dict[int, IntArray]:
     return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
 
 
+def by_tile(layout: Layout, at: IntArray) -> Iterator[tuple[Tile, IntArray, IntArray]]:
+    """For designs at these positions on each design axis: each tile, which of them it holds, and where in it."""
+    sides = [layout.chunks[axis] for axis in layout.design]
+    tiles, within = np.divmod(at, np.array(sides)[:, None])
+    flat = np.ravel_multi_index(tuple(within), sides)
+    for which in groups(np.ravel_multi_index(tuple(tiles), [layout.count(axis) for axis in layout.design])).values():
+        yield tuple(tiles[:, which[0]].tolist()), which, flat[which]
+
+
 class Selection:
     def __init__(self, layout: Layout, labels: Mapping[str, np.ndarray], request: Request) -> None:
         self.layout, self.request = layout, request
@@ -38,14 +47,9 @@ class Selection:
         self.sides = [layout.chunks[axis] for axis in layout.design]
         self.listed: dict[Tile, IntArray] | None = None  # Each tile's designs, if the request lists them.
         if request.designs is not None:
-            sizes, counts = np.array(request.designs).T, [layout.count(axis) for axis in layout.design]
+            sizes = np.array(request.designs).T
             at = np.array([positions(sizes[k], labels[axis]) for k, axis in enumerate(layout.design)])
-            tiles, within = np.divmod(at, np.array(self.sides)[:, None])
-            flat = np.ravel_multi_index(tuple(within), self.sides)
-            self.listed = {
-                tuple(tiles[:, which[0]].tolist()): np.sort(flat[which])
-                for which in groups(np.ravel_multi_index(tuple(tiles), counts)).values()
-            }
+            self.listed = {tile: np.sort(flat) for tile, _, flat in by_tile(layout, at)}
         self._tiles: dict[str, tuple[list[Tile], IntArray]] = {}
 
     def names(self) -> dict[Names, tuple[int, ...]]:

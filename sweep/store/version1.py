@@ -106,10 +106,8 @@ class Version1(ChunkStore):
             chunk.damaged, chunk.checksums[name] = chunk.damaged or not sound, notes["checksums"][name]
             # After a kill, a simulated file may hold newer estimates than its record knows of.
             if values is not None and (sound or simulated):
-                chunk.values[name], chunk.made[name] = (
-                    np.where(held, values, np.nan)[rows],
-                    held[rows].astype(np.uint16),
-                )
+                chunk.values[name] = np.where(held, values, np.nan)[rows]
+                chunk.made[name] = held[rows].astype(np.uint16)
         if simulated:
             chunk.private[SHOWN] = np.nan_to_num(arrays["shown"][..., 0][rows]).astype(np.int64)
         if notes["causes"]:

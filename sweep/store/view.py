@@ -109,9 +109,7 @@ class _Source:
         if self.listed is not None and stored is not self.whole:
             first, second = (self.labels[axis][picks[axis]] for axis in self.layout.design)
             unlisted = ~np.isin(first[:, None] * 2**32 + second, self.listed)
-            np.moveaxis(values, range(len(self.layout.named)), range(-len(self.layout.named), 0))[unlisted] = (
-                variable.blank
-            )
+            values[(slice(None),) * len(self.layout.named) + (unlisted,)] = variable.blank
         order = list(dict.fromkeys([*self.layout.named, *self.layout.tiled, *variable.dims]))
         values = np.moveaxis(values, [order.index(dim) for dim in variable.dims], range(len(variable.dims)))
         return values.reshape(values.shape[: len(variable.dims)])

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sweep.execution.blocks import TASK_SECONDS, Block, Chunks, Summary, Task, cell_counts
+from sweep.execution.design_map import DesignMap
 from sweep.execution.direct import DirectBlock
 from sweep.execution.sequential import SequentialBlock
 from sweep.model.errors import InputError
@@ -23,7 +24,6 @@ from sweep.store.layout import Key
 from sweep.store.manifest import Manifest
 from sweep.store.selection import Selection, Tile
 
-MAP_SIDE = 50  # The most patches along a side of the live page's map.
 _BLOCK_VALUES = 6_000_000  # Numbers that a block holds in memory.
 _SAMPLES = 256  # Of blocks with no results yet, so many are costed and the rest go by them.
 
@@ -162,22 +162,15 @@ class Plan:
             [[manifest.wanted(key) for key in row] for row in keys],
             tiles[order],
             np.concatenate([mask.designs for mask in masks])[order],
-            self.patches(sizes[:, order]),
+            self.map.patches(sizes[:, order]),
             masks[0].grid,
             layout.grid,
             labels,
         )
 
     @cached_property
-    def sides(self) -> list[np.ndarray]:
-        """The sizes that the spec asks for on each design axis."""
-        return [np.array(self.spec.request.axes[axis]) for axis in self.manifest.layout.design]
-
-    def bins(self, side: int, sizes: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.sides[side], sizes) * min(len(self.sides[side]), MAP_SIDE) // len(self.sides[side])
-
-    def patches(self, sizes: np.ndarray) -> np.ndarray:
-        return self.bins(0, sizes[0]) * MAP_SIDE + self.bins(1, sizes[1])
+    def map(self) -> DesignMap:
+        return DesignMap(self.spec.request, self.manifest.layout.design)
 
     def _review(self, read: Callable[[Key], Chunk], work: Work) -> None:
         block, chunks = self.block(work), [[read(key) for key in row] for row in work.keys]

@@ -6,10 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sweep.execution.blocks import Summary
-from sweep.execution.plan import MAP_SIDE, Plan, Work
+from sweep.execution.plan import Plan, Work
 from sweep.execution.tasks import Report
 from sweep.model.schema import CELLS
 from sweep.store.status import Failures
@@ -158,7 +156,7 @@ class Progress:
             ],
             "failures": list(self.failures.kinds.values()),
             "lowest": self._lowest(),
-            "map": self._map(),
+            "map": self.plan.map.snapshot(finished=self._settled, failed=self._failed),
         }
 
     def _lowest(self) -> dict[str, Any] | None:
@@ -167,28 +165,3 @@ class Progress:
         (shortfall, key, place), manifest = self.lowest, self.plan.manifest
         (measure, axis), where = manifest.contents.schema.watched[CELLS], manifest.describe(key, place)
         return {measure: shortfall + manifest.cell(key, place)[axis], "method": manifest.names(key)[0], "where": where}
-
-    def _map(self) -> dict[str, Any]:
-        """The fractions of cells that are settled, and failed, in each patch. None where there is no design."""
-        plan, request = self.plan, self.plan.spec.request
-        bins = [plan.bins(k, side) for k, side in enumerate(plan.sides)]
-        designs = np.outer(*map(np.bincount, bins))
-
-        def plane(counts: Any) -> np.ndarray:
-            flat = np.zeros(MAP_SIDE**2)
-            flat[list(counts)] = list(counts.values())
-            return flat.reshape(MAP_SIDE, -1)[: designs.shape[0], : designs.shape[1]]
-
-        if request.designs is not None:
-            designs = plane(Counter(plan.patches(np.array(request.designs).T).tolist()))
-        cells = np.ma.masked_equal(designs, 0) * (self.cells // request.design_count)
-        found: dict[str, Any] = {}
-        for axis, side, own in zip(plan.manifest.layout.design, plan.sides, bins, strict=True):
-            found |= {
-                axis: side[[0, -1]].tolist(),
-                f"{axis}_ticks": side[np.unique(own, return_index=True)[1]].tolist(),
-            }
-        return found | {
-            "finished": (plane(self._settled) / cells).tolist(),
-            "failed": (plane(self._failed) / cells).tolist(),
-        }

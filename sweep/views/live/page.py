@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import resources
 from typing import Any
 
-from sweep.execution.progress import Reporter
+from sweep.execution.progress import Progress, Reporter
 
 
 class SweepPage(Reporter):
@@ -36,8 +36,12 @@ class SweepPage(Reporter):
             self.link = f"{client.dashboard_link.removesuffix('/status')}/sweep"
             self.announce(self.link)
 
+    def ended(self, progress: Progress) -> None:
+        if self.client:  # A snapshot takes time.
+            super().ended(progress)
+
     def _send(self, snapshot: dict[str, Any]) -> None:
-        if self.client and self.client.status == "running":
+        if self.client.status == "running":
             news = {"store": self.store, "client": self.client.id, **snapshot}
             # If this process owns the scheduler, Prometheus could not tell a good end that it missed from a crash.
             await_scrape = self.client.cluster is not None and news["state"] in ("finished", "failed")

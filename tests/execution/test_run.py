@@ -2,12 +2,23 @@
 
 import asyncio
 import signal
+import time
 from pathlib import Path
 
 import dask
 import pytest
 from distributed import Client
-from helpers import SMALL, SWEEP, assert_same, cli, plain, started, status, until, write_spec
+from helpers import (
+    SMALL,
+    SWEEP,
+    assert_same,
+    cli,
+    plain,
+    started,
+    status,
+    until,
+    write_spec,
+)
 
 import sweep
 from sweep.execution import tasks
@@ -138,3 +149,26 @@ def test_the_command_and_python_give_a_users_method_one_fingerprint():
     spec = write_spec({**SMALL, "n1": 3, "n2": 5, "methods": [{"python": "mine.py:mine"}], "store": "s.zarr"})
     sweep.run(spec)
     assert "Nothing to compute" in cli("run", spec, "--no-report").stdout
+
+
+def test_progress_is_reported():
+    states = []
+    sweep.run(SMALL, "s.zarr", progress=states.append)
+    assert (states[0]["fraction"], states[-1]["fraction"], states[-1]["state"]) == (0, pytest.approx(1), "finished")
+    assert [row["done"] for row in states[-1]["methods"]] == [16, 16]
+
+
+def test_a_method_that_is_slower_than_its_trial_still_stores_as_it_goes():
+    seen = []
+
+    @sweep.procedure
+    def deceptive(x, y, level, rng):
+        if len(x) > 100:
+            time.sleep(0.2)
+            seen.append(status()["done"])
+        return x[:, 0], x[:, 0] + 1
+
+    sweep.run(
+        {"methods": deceptive, "n1": range(2, 12), "n2": 5, "ratio": 1, "simulation": {"replicates": 1000}}, "s.zarr"
+    )
+    assert len(set(seen)) >= 2

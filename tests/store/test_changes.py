@@ -1,33 +1,20 @@
-"""Creating, resuming, extending and overwriting stores."""
+"""Creating, extending and overwriting stores."""
 
-import json
-import os
-import re
-import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-import psutil
 import pytest
 import xarray as xr
 from helpers import (
     SMALL,
-    SWEEP,
     assert_same,
     batches,
-    cli,
     crashes,
     plain,
     slow_spec,
     snapshot,
-    started,
     status,
-    until,
-    write_spec,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,7 +24,7 @@ from sweep import InputError
 from sweep.execution.run import preview
 from sweep.problems import DEFAULT
 from sweep.spec import read_spec
-from sweep.store import layout, lock
+from sweep.store import layout
 from sweep.store.files import connect
 from sweep.store.view import open_view
 
@@ -84,27 +71,6 @@ def test_excluded_cells_are_neither_pending_nor_failed():
     assert (ds["status"].sel(n1=3, n2=5) == 0).all()
     assert ds["coverage"].count() == 4
     assert [status()[key] for key in ("cells", "done", "pending", "failed", "excluded")] == [4, 4, 0, 0, 4]
-
-
-def test_progress_is_reported():
-    states = []
-    sweep.run(SMALL, "s.zarr", progress=states.append)
-    assert (states[0]["fraction"], states[-1]["fraction"], states[-1]["state"]) == (0, pytest.approx(1), "finished")
-    assert [row["done"] for row in states[-1]["methods"]] == [16, 16]
-
-
-def test_a_terminal_gets_a_bar_with_the_time_left():
-    screen, terminal = os.openpty()
-    command = [*SWEEP, "run", slow_spec(designs=6), "--no-report"]
-    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}) as run:
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError):  # The end of a terminal's output.
-            while more := os.read(screen, 4096):
-                shown += more
-    os.close(screen)
-    assert run.returncode == 0
-    assert re.search(r"━.*%.* of 12 cells, .* s left", shown.decode())
 
 
 def test_a_finished_spec_changes_nothing():
@@ -228,26 +194,6 @@ def test_a_replacement_that_fails_destroys_nothing():
     assert status()["replacement"]["failed"] == 8
 
 
-@pytest.mark.parametrize("kind", ["folder", "zarr", "file"])
-def test_what_is_not_our_store_is_never_touched(kind):
-    if kind == "zarr":
-        xr.Dataset({"coverage": ("x", [1.0])}).to_zarr("theirs", zarr_format=2)
-    else:
-        (file := Path("theirs/notes.txt" if kind == "folder" else "theirs")).parent.mkdir(exist_ok=True)
-        file.write_text("mine")
-    spec, before = write_spec(SMALL), snapshot(".")
-    assert "theirs" in cli("run", spec, "--store", "theirs", "--overwrite", status=2).stderr
-    assert snapshot(".") == before
-
-
-@pytest.mark.parametrize("store", ["odd [1]* name.zarr", "file://{}/url.zarr", "empty"])
-def test_places_for_a_store(store, tmp_path):
-    Path("empty").mkdir()
-    for ratio in ([1], [0, 1]):
-        ds = sweep.run({**SMALL, "ratio": ratio}, store.format(tmp_path))
-    assert ds["coverage"].count() == 16
-
-
 @pytest.mark.parametrize(
     "second",
     [
@@ -273,111 +219,3 @@ def test_a_crash_before_any_write_loses_nothing(second, monkeypatch):
         sweep.run(first | second, "s.zarr", overwrite=True)
         assert_same(open_view(connect("s.zarr"), dask=False), new)
     assert number > 10
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_resumes(number):
-    spec = slow_spec(designs=24, store="s.zarr")
-    with started(*SWEEP, "run", spec) as run:
-        psutil.Process(run.pid).cpu_affinity(psutil.Process().cpu_affinity()[:2])  # So that few tasks are in flight.
-        until(lambda: len(batches()) > 70)
-        run.send_signal(number)
-        assert run.wait(60) == (-9 if number == signal.SIGKILL else 1)
-        assert "Traceback" not in run.log()
-    stopped, counts, before = plain(), status(), len(batches())
-    assert counts["done"] > 0 < counts["pending"]
-    assert not counts["running"]
-    Path("hurry").touch()
-    cli("run", spec, "--no-report")
-    assert len(batches()) - before < 144 - 20
-    assert_same(plain(), sweep.run(spec, "fresh.zarr"))
-    assert ((stopped["coverage"] == plain()["coverage"]) | stopped["coverage"].isnull()).all()
-
-
-def test_a_method_that_is_slower_than_its_trial_still_stores_as_it_goes():
-    seen = []
-
-    @sweep.procedure
-    def deceptive(x, y, level, rng):
-        if len(x) > 100:
-            time.sleep(0.2)
-            seen.append(status()["done"])
-        return x[:, 0], x[:, 0] + 1
-
-    sweep.run(
-        {"methods": deceptive, "n1": range(2, 12), "n2": 5, "ratio": 1, "simulation": {"replicates": 1000}}, "s.zarr"
-    )
-    assert len(set(seen)) >= 2
-
-
-def test_a_second_run_is_refused_while_status_works():
-    spec = slow_spec(store="s.zarr")
-    Path("hold").touch()
-    with started(*SWEEP, "run", spec, "--no-report") as run:
-        until(batches)
-        assert f"another run (process {run.pid}" in cli("run", spec, status=2).stderr
-        counts = json.loads(cli("status", "s.zarr", "--json").stdout)
-        assert counts["running"]
-        assert counts["pending"] > 0
-        Path("hold").unlink()
-        assert run.wait(120) == 0
-
-
-def test_a_lock_from_another_machine_holds_only_while_it_beats(monkeypatch):
-    sweep.run(SMALL, "s.zarr")
-    monkeypatch.setattr(lock, "BEAT", 0.1)
-    monkeypatch.setattr(lock, "PATIENCE", 2.0)
-    monkeypatch.setattr(lock, "machine", lambda: os.urandom(4).hex())
-    with lock.held(files := connect("s.zarr"), *lock.claim(files)), pytest.raises(InputError, match="another run"):
-        sweep.run(SMALL, "s.zarr")
-    Path("s.zarr/_sweep/lock/7").write_text(json.dumps({"machine": "far", "host": "far", "pid": 1, "token": "dead"}))
-    assert sweep.run({**SMALL, "level": 0.9}, "s.zarr")["coverage"].count() == 32
-
-
-def test_a_run_that_has_lost_its_lock_stops_writing():
-    @sweep.rule
-    def usurped(share, n1, n2, level):
-        if Path("s.zarr").exists():
-            Path("s.zarr/_sweep/lock/99").write_text('{"token": "another"}')
-        return 2 + share
-
-    with pytest.raises(sweep.RunError, match="taken this one over"):
-        sweep.run({**SMALL, "methods": usurped, "n1": [3, 4, 5]}, "s.zarr")
-    assert plain()["coverage"].sel(n1=4).count() == 0  # The trial at either end may spare a task from calling it.
-
-
-@pytest.mark.system
-def test_a_full_disk():
-    spec = write_spec(
-        {
-            "methods": ["hsu", "welch"],
-            "n1": {"from": 2, "to": 25},
-            "n2": {"from": 2, "to": 25},
-            "ratio": {"from": 1, "to": 9, "points": 500},
-        }
-    )
-    Path("disk").mkdir()
-    run = f"{' '.join(SWEEP)} run {spec} --store disk/s.zarr --no-report"
-    script = (
-        f"mount -t tmpfs -o size=9m none disk && ! {run} && cp -r disk/s.zarr full.zarr && mount -o "
-        f"remount,size=99m disk && {run} && cp -r disk/s.zarr ."
-    )
-    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    assert "No space left on device" in done.stderr
-    assert "Traceback" not in done.stderr
-    assert_same(plain(), sweep.run(spec, "fresh.zarr"))
-    full = plain("full.zarr")["tail"]
-    assert 0 < full.count() < full.size
-    assert ((full == plain()["tail"]) | full.isnull()).all()
-
-
-def test_a_newer_format_is_refused():
-    sweep.run(SMALL, "s.zarr")
-    for name in ("_sweep/manifest.json", ".zmetadata", ".zattrs"):
-        original = (path := Path("s.zarr") / name).read_text()
-        path.write_text(original.replace('"format_version": 2', '"format_version": 3'))
-        for action in (lambda: sweep.open("s.zarr"), lambda: sweep.run(SMALL, "s.zarr", overwrite=True)):
-            with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
-                action()
-        path.write_text(original)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from sweep.analysis import curvewise, differences
+from sweep.analysis import curvewise
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.curvewise import Arrays
 from sweep.analysis.dimensions import on_plane, with_dimensions
@@ -18,9 +18,8 @@ from sweep.model.errors import InputError
 from sweep.model.records import by_name
 from sweep.problems import DEFAULT
 
-_PAIRED = differences.inputs("length")
 INPUTS = (
-    *("length", *_PAIRED, "reference_length", "relative_length_se", "replicates"),
+    *("length", "length_se", "reference_length", "relative_length_se", "replicates"),
     *("length_median", "length_median_se", "reference_length_median"),
 )
 NO_REFERENCE = "The store lacks the reference length on some populations. Running the spec again fills it in."
@@ -68,8 +67,8 @@ def _of_method(ds: xr.Dataset, name: str, label: str) -> xr.Variable:
 def reference_length(ds: xr.Dataset, median: bool = False, where: xr.Variable | bool = True) -> xr.Variable:
     """The reference method's length for each cell, on that cell's population, or NaN where it is not known.
 
-    It is the stored method's, or else the exact one on normal data, or else that from the cell's own draws.
-    An exact one is computed only `where` it is needed.
+    On normal data it is exact, and is computed only `where` it is needed. Otherwise it comes from the cell's own
+    draws, since the stored method may have had more or fewer. An older store has only the stored method's.
     """
     about, name = study(ds), "length_median" if median else "length"
     computable = about.spec and (not median or about.problem is DEFAULT) and all(axis in ds.coords for axis in _AXES)
@@ -78,7 +77,7 @@ def reference_length(ds: xr.Dataset, median: bool = False, where: xr.Variable | 
     if f"reference_{name}" in ds:
         # Where rules are simulated on request, so is the reference.
         drawn = ds.variables[f"reference_{name}"].where(~exact | about.spec.get("simulation", {}).get("always", False))
-        known = known.fillna(drawn)
+        known = drawn.where(ds.variables["method"].to_base_variable() != (label or "")).fillna(known)
     if not exact.any():
         return known
     rule = BuiltIn(about.problem.name, about.problem.reference, future=about.future)
@@ -134,11 +133,6 @@ def _quotient_se(ds: xr.Dataset, reference: xr.Variable) -> xr.Variable:
     error = own["length_se"] / reference
     if "relative_length_se" in own:
         error = error.where(reference != own["reference_length"], own["relative_length_se"])
-    if (label := reference_label(ds)) and "method" in ds.dims and all(name in own for name in _PAIRED):
-        stored = {name: _of_method(ds, name, label) for name in _PAIRED}
-        wanted = (stored["length_se"] > 0) & (reference != own.get("reference_length", np.nan))
-        stored["length_se"] = stored["length_se"] * (own["length"] / reference).fillna(0).clip(max=1e150)
-        error = error.where(~wanted, differences.paired_se(own, stored, "length") / reference)
     return error
 
 

@@ -76,3 +76,13 @@ def test_the_alignment_does_not_decide_whether_targets_coincide(align):
     keys = {"n1": 10, "n2": 10, "ratio": 9, "simulation": {"replicates": 200}, "align": align}
     ds = sweep.evaluate("yuen", **keys, populations=["laplace", {"use": "lognorm", "s": 1}])
     assert [text == "other target" for text in boundary_lengths(ds)] == [False, True]
+
+
+def test_a_relative_length_is_the_same_when_hsu_is_stored_with_other_replicates():
+    study = {"n1": 4, "n2": 9, "ratio": "inf", "populations": "expon", "simulation": {"target_se": 0.008}}
+    alone, both = sweep.evaluate("pooled", **study), sweep.evaluate(["hsu", "pooled"], **study)
+    assert len(np.unique(both["replicates"])) == 2
+    # With one sample constant, the two intervals are in a fixed proportion on every data set.
+    exact = sweep.evaluate("pooled", n1=4, n2=9, ratio="inf").sweep.relative_length().item()
+    assert alone.sweep.relative_length().item() == pytest.approx(exact)
+    assert both.sweep.relative_length().values.ravel().tolist() == [1, pytest.approx(exact)]

@@ -82,7 +82,7 @@ class Pipeline:
         aim = min(max(aim, self.worth_storing), max(self.summary.seconds * self.pace.ratio / width, shortest))
         seconds, calls = min(aim / self.pace.ratio, self.pace.trusted), list[Call]()
         # Results wait on the workers for their commit, so there is a limit to how far the tasks may run ahead.
-        room = min(2 * width - len(self.computing), 6 * width - len(self.open))
+        room = min(2 * width - len(self.computing), 10 * width - len(self.open))
         if self.is_suspected or (width == 1 and self.open):
             return calls
         while self.backlog and len(calls) < room:

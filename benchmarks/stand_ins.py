@@ -1,9 +1,11 @@
 """What one scheduler can feed, with hundreds of real Dask workers that stand in for a large cluster.
 
-python benchmarks/stand_ins.py [WORKERS [STUDY...]]. The workers share two processes on loopback.
+python benchmarks/stand_ins.py [WORKERS [PART...]], where a part is "saturation" or a word of a study's name.
 
-In the first table their tasks sleep for the planned time, and make up the statistics. The rest is a real run, which
-writes a real store. In the second they answer tasks without running them, at last faster than they can be fed.
+The workers share two processes on loopback. The scheduler shares this process with the run, as it does when a run
+starts its own cluster. In the first table, tasks sleep for their planned time and make up their statistics, and the
+rest is a real run that writes a real store. In the second, the workers answer tasks without running them, so that they
+leave the scheduler a core of its own. When they answer faster than it can feed them, it is saturated.
 """
 
 import asyncio
@@ -13,17 +15,15 @@ import queue
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 
 import dask.config
 import numpy as np
 import psutil
 from common import fresh, seconds, show
-from distributed import Client, Worker
+from distributed import Client, LocalCluster, Worker
 
 import sweep
 from sweep.execution import tasks
@@ -37,7 +37,7 @@ from sweep.problems.simulated import SimulationEngine
 from sweep.spec import read_spec
 from sweep.store.files import connect
 
-WARM_UP, MEASURED = 12, 20  # Seconds of each run.
+WARM_UP, MEASURED = 15, 15  # Seconds of each run.
 LONG = {"replicates": 10_000_000}  # No run is left to finish.
 BOOTSTRAP = {"use": "bootstrap-t", "resamples": 9999}
 STUDIES = {
@@ -85,17 +85,22 @@ def answer_after(delay, dask_worker):
         message["startstops"] = [{"action": "compute", "start": free - delay, "stop": free}]
         dask_worker.loop.call_later(free - time.time(), dask_worker.batched_send, message)
 
-    dask_worker.stream_handlers["compute-task"] = compute_task
+    dask_worker.stream_handlers |= {"compute-task": compute_task, "free-keys": lambda **_: None}
+    dask_worker.batched_stream.comm.deserialize = False
 
 
-async def host(file, count):
+async def host(address, count):
     ExactEngine.compute, SimulationEngine.simulator = integrate, simulator
+    sweep.evaluate(BOOTSTRAP, n1=10, n2=10, ratio=1)  # It loads the kernels, and makes the one batch.
     for kind in (DirectBlock, SequentialBlock):
         kind.compute = sleeping(kind.compute)
     dask.config.set({f"distributed.{key}": value for key, value in QUIET.items()})
     logging.disable(logging.WARNING)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1, "memory_limit": 0}
-    workers = [await Worker(scheduler_file=file, **options) for _ in range(count)]
+    workers = [await Worker(address, **options) for _ in range(count)]
+    for worker in workers:
+        for name in worker.periodic_callbacks.keys() - {"heartbeat"}:
+            worker.periodic_callbacks[name].stop()
     await workers[0].finished()
 
 
@@ -111,23 +116,22 @@ class Cluster:
             stack.callback(process.kill)
             return psutil.Process(process.pid)
 
-        file = str(Path(stack.enter_context(tempfile.TemporaryDirectory()), "scheduler.json"))
-        where = ["--host", "127.0.0.1", "--port", 0, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
-        self.count, self.scheduler = count, start("-m", "dask", "scheduler", *where)
-        self.hosts = [start(__file__, "host", file, part) for part in (count // 2, count - count // 2)]
-        self.client = stack.enter_context(Client(scheduler_file=file, timeout=120))
+        cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs="critical")
+        self.count, self.client = count, stack.enter_context(Client(stack.enter_context(cluster)))
+        parts = (count // 2, count - count // 2)
+        self.hosts = [start(__file__, "host", cluster.scheduler_address, part) for part in parts]
         self.client.wait_for_workers(count, timeout=300)
         self.one_in_each = list({pid: worker for worker, pid in self.client.run(os.getpid).items()}.values())
 
     def sample(self):
-        """The time, the tasks that have finished, and the CPU time of the scheduler, this process and the workers."""
+        """The time, the tasks that have finished, and the CPU time of this process and of the workers."""
 
         def finished(dask_scheduler):
             return sum(prefix.state_counts["memory"] for prefix in dask_scheduler.task_prefixes.values())
 
         count = self.client.run_on_scheduler(finished)
-        clocks = [sum(process.cpu_times()[:2]) for process in (self.scheduler, psutil.Process(), *self.hosts)]
-        return np.array([time.time(), count, *clocks[:2], sum(clocks[2:])])
+        clocks = [sum(process.cpu_times()[:2]) for process in (psutil.Process(), *self.hosts)]
+        return np.array([time.time(), count, clocks[0], sum(clocks[1:])])
 
     def run(self, name):
         samples = []
@@ -175,11 +179,11 @@ class Cluster:
 def main(count=500, *names):
     with ExitStack() as stack:
         cluster = Cluster(stack, int(count))
-        header = [f"{count} workers", "busy", "tasks a second", "CPU a task: scheduler", "run", "workers"]
+        header = [f"{count} workers", "busy", "tasks a second", "CPU a task: scheduler and run", "workers"]
         show(header, [cluster.run(name) for name in STUDIES if not names or any(part in name for part in names)])
-        if not names:
-            header = ["a task takes", "tasks a second: wanted", "fed", "of a core: scheduler", "run", "workers"]
-            show(header, [cluster.saturate(cluster.count / rate) for rate in (250, 4000)])
+        if not names or "saturation" in names:
+            header = ["a task takes", "tasks a second: wanted", "fed", "of a core: scheduler and run", "workers"]
+            show(header, [cluster.saturate(cluster.count / rate) for rate in (500, 4000)])
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def power(
     alternative : {"two-sided", "less", "greater", "equivalent"}
         The claim: that μ1 − μ2 differs from the margin, is less or greater, or lies between two margins.
     margin : array_like, or a pair of them
-        For "equivalent" it is (low, high), or one number m for (−m, m).
+        For "equivalent" it is (low, high), or one number m for (−m, m). Otherwise, give several as a list.
 
     Returns
     -------
@@ -106,7 +106,9 @@ def _finite(typed: Any, what: str) -> FloatArray:
 
 def _bounds(side: str, margin: Any) -> list[FloatArray]:
     """Hypothesis.bounds, for margins that may be arrays."""
-    if isinstance(margin, str) or not np.iterable(margin):
+    # A tuple of two reads as the margins of equivalence, so it is not quietly taken for two separate tests.
+    pair = isinstance(margin, tuple) and len(margin) == 2 and side != "equivalent"
+    if pair or isinstance(margin, str) or not np.iterable(margin):
         return [np.array(bound) for bound in Hypothesis.read(side, margin).bounds]
     if side != "equivalent":
         one = _finite(margin, "margin")

@@ -102,3 +102,9 @@ def test_a_power_that_no_difference_has():
 def test_faulty_arguments(keys, message):
     with pytest.raises(InputError, match=message):
         power(**{"method": "welch", "n1": 5, "n2": 5, "difference": 1, "sd1": 1} | keys)
+
+
+def test_the_margins_of_equivalence_are_not_taken_for_two_other_tests():
+    with pytest.raises(InputError, match="Two are for the alternative equivalent"):
+        power("welch", n1=10, n2=10, difference=1, sd1=1, margin=(-2, 2))
+    assert power("welch", n1=10, n2=10, difference=1, sd1=1, margin=[-2, 2]).shape == (2,)

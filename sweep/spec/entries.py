@@ -1,6 +1,7 @@
 """The labelled items of a spec's lists, and its `methods` among them."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -73,11 +74,19 @@ def read_method(typed: Any, problem: Problem, folder: Path) -> Method:
     name, table = given.pop("use"), by_name(problem.methods)
     entry = table.get(values.name(name))
     if entry is None:
-        advice = f" For your own function write {{python: {name}}}." if ":" in str(name) else ""
-        raise InputError(unknown("method", name, table) + advice, "use")
+        raise InputError(unknown("method", name, table) + _as_mapping(str(name)), "use")
     label = read_label(given, name)
     options = read_options(entry.name, entry.options, given)
     return Method(label, json.loads(json.dumps({"use": entry.name, **options})), entry.build(**options))
+
+
+def _as_mapping(name: str) -> str:
+    """Advice for a method that was typed as on the command line."""
+    source, *pairs = re.split(r":([^:=]+)=", name)
+    options = "".join(f", {key}: {value}" for key, value in zip(pairs[::2], pairs[1::2], strict=True))
+    if ":" in source:
+        return f" For your own function write {{python: {source}{options}}}."
+    return f" Write it as {{use: {source}{options}}}." if options else ""
 
 
 def _users_method(given: dict[str, Any], typed: Any, folder: Path) -> Method:

@@ -248,3 +248,8 @@ def test_a_long_list_of_choices_is_cut_once():
     with pytest.raises(InputError, match="Choose from: normal") as caught:
         read_spec({**SMALL, "populations": "????"})
     assert str(caught.value).count("...") == 1
+
+
+def test_a_method_typed_as_on_the_command_line_is_shown_as_a_spec_writes_it():
+    with pytest.raises(InputError, match=r"Write it as \{use: yuen, trim: 0.1\}"):
+        read_spec({"methods": "yuen:trim=0.1", "n1": 5, "n2": 5, "ratio": 1})

@@ -82,7 +82,7 @@ def large_enough(
 
     The sizes that are tried rise by a factor of √2, and the answer is interpolated between two of them. A rule is
     followed up to 10,000,000 values in the larger group. Another method costs more, so it is followed to
-    four times the last size at which it fails, at least to 64, and at most to 20,000.
+    four times the last size at which it fails, at least to 64, and at most to 20,000 or until a tail has climbed to 1.
 
     Parameters
     ----------
@@ -181,6 +181,7 @@ def _by_doubling(spec: Spec, pairs: list[list[int]]) -> tuple[FloatArray, float]
 
 def _by_evaluating(spec: Spec, pairs: list[list[int]], exact: bool, allowed: float) -> Iterator[list[float]]:
     half, enough = (1 - spec.request.axes["level"][0]) / 2, 64
+    least = 1.0
     for n1, n2 in pairs:
         request = replace(spec.request, axes={**spec.request.axes, "n1": [n1], "n2": [n2]}, designs=None)
         one = replace(spec, request=request, worst_case=False)
@@ -191,7 +192,9 @@ def _by_evaluating(spec: Spec, pairs: list[list[int]], exact: bool, allowed: flo
         yield [n1, n2, *row]
         if max(abs(row[0] - half), abs(row[1] - half)) > allowed:
             enough = max(enough, _BEYOND * min(n1, n2))
-        if min(n1, n2) >= enough and not exact:
+        # A tail that has climbed to 1 belongs to a method that tests or estimates something else, and stays there.
+        worse, least = max(row[:2]), min(least, max(row[:2]))
+        if not exact and (min(n1, n2) >= enough or (worse > 0.999 and least < 0.5)):
             return
 
 

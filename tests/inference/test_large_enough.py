@@ -67,3 +67,10 @@ def test_a_method_that_is_simulated_in_full():
     assert found.n2 == 2 * found.n1
     with pytest.raises(sweep.InputError, match="Raise replicates"):
         sweep.large_enough({"use": "poisson", "mu": 3}, "scheffe", replicates=100)
+
+
+def test_the_search_ends_once_a_test_of_another_null_always_rejects():
+    found = sweep.large_enough({"use": "lognorm", "s": 1.5}, "mann-whitney", ratio=9, replicates=1000)
+    assert found.n1 == math.inf
+    assert found.tails["tail_upper"].iloc[-1] > 0.999
+    assert found.tails["n1"].iloc[-1] < 1000

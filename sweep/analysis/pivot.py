@@ -234,7 +234,9 @@ def format_table(
     flags = [flag for flag in measures.FLAGS if flag in frame and frame[flag].any()]
     if not plain:
         if se is not False and (simulated := (frame["se"] > 0).to_numpy() & frame["value"].notna().to_numpy()).any():
-            marks = np.where(simulated, " (" + written("se") + ")", "") + marks
+            unit = 10.0 ** -int(style[1:-1])  # An error that rounds to 0 would look like none.
+            errors = np.where(frame["se"] <= unit / 2, f"<{unit:{style}}", written("se"))
+            marks = np.where(simulated, " (" + errors + ")", "") + marks
             notes.insert(1, "Standard errors are in brackets, and an entry without one is exact.")
         texts = np.where(frame["status"] == DONE, texts, np.array(STATUS, object)[frame["status"]])
         for flag in flags:

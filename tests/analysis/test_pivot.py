@@ -114,3 +114,8 @@ def test_latex_compiles():
     )
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "a.tex"], capture_output=True, check=False)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_small_standard_error_is_not_shown_as_zero():
+    ds = sweep.evaluate("hall", n1=10, n2=10, ratio=1, simulation={"replicates": 1000})
+    assert "0.95 (<0.01)" in ds.sweep.format_table("coverage", digits=2)

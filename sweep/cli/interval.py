@@ -40,8 +40,8 @@ def interval(
     as_json: Json = False,
 ) -> None:
     """Apply the methods to data, side by side."""
-    from sweep.cli import side_by_side
     from sweep.cli.results import describe
+    from sweep.inference import side_by_side
     from sweep.inference.samples import Summary
     from sweep.model import values
     from sweep.problems import find_problem

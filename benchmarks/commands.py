@@ -27,6 +27,13 @@ def times(spec):
     return {name: seconds(process(*SWEEP, *arguments).wall) for name, arguments in commands.items()}
 
 
+def compiling(*arguments):
+    """The CPU time that a command takes with no compiled code, less what it takes the second time."""
+    command = ["env", f"NUMBA_CACHE_DIR={fresh('')}", *SWEEP, *arguments]
+    first, second = (process(*command, *["--store", fresh(".zarr")] * ("run" in arguments)).cpu for _ in range(2))
+    return first - second
+
+
 def main():
     columns = [times(spec) for spec in SPECS.values()]
     show(["command", *SPECS], [[name, *(column[name] for column in columns)] for name in columns[0]])
@@ -40,6 +47,8 @@ def main():
         [" ".join(command[:3]), seconds(min(process(*SWEEP, *command).wall for _ in range(2)))] for command in others
     ]
     show(["command", "time"], rows)
+    firsts = {name: ["run", spec, "--no-report"] for name, spec in SPECS.items()} | {"interval": others[-1]}
+    show(["first run of", "compiling"], [[name, seconds(compiling(*command))] for name, command in firsts.items()])
 
 
 if __name__ == "__main__":

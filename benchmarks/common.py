@@ -1,5 +1,6 @@
 """Timing of whole processes and of calls. Each benchmark prints a Markdown table."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -9,11 +10,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import sweep
 from sweep.io.tabular import Table
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 SWEEP = [sys.executable, "-m", "sweep"]
 SCRATCH = tempfile.TemporaryDirectory(prefix="sweep-benchmark-")
+
+compileall.compile_dir(Path(sweep.__file__).parent, quiet=2)  # As pip does when it installs a wheel.
 
 
 @dataclass(frozen=True)

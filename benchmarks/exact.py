@@ -8,6 +8,7 @@ import math
 import time
 
 import numpy as np
+import yaml
 from common import CONFIGS, best, fresh, seconds, show, sweep_run
 from scipy import integrate, special
 
@@ -55,6 +56,29 @@ def by_grid(n1, n2, ratios, levels):
     return (2 * special.stdtr(nu, -q) * weight).sum(axis=2).T, length_factor(nu) * (q * weight).sum(axis=2).T
 
 
+USERS_RULE = """
+import sweep
+from scipy import stats
+
+@sweep.rule
+def welch(share, n1, n2, level):
+    return stats.t.ppf((1 + level) / 2, 1 / (share**2 / (n1 - 1) + (1 - share) ** 2 / (n2 - 1)))
+"""
+
+
+def users_rule():
+    """Welch's rule on the atlas's grid, built in and as a user would write it."""
+    (file := fresh(".py")).write_text(USERS_RULE)
+    grid, rows = yaml.safe_load((CONFIGS / "atlas.yaml").read_text()), []
+    for worst_case in (False, True):
+        built_in, own = (
+            min(sweep_run(grid | {"methods": [method], "worst_case": worst_case}).cpu for _ in range(3))
+            for method in ("welch", {"python": f"{file}:welch", "label": "own"})
+        )
+        rows.append([worst_case, seconds(built_in), seconds(own), f"{own / built_in:.1f}x"])
+    show(["worst_case", "built in", "a user's", "slower by"], rows)
+
+
 def main():
     runs = [sweep_run(CONFIGS / "atlas.yaml", store=(store := fresh(".zarr"))) for _ in range(4)]
     usage, ds = min(runs, key=lambda run: run.cpu), sweep.open(store)
@@ -76,7 +100,8 @@ def main():
             ["scipy.integrate.quad", seconds(quad), f"{quad / ours:,.0f}x", f"{quad_error:.0e}"],
         ],
     )
-    print(f"The atlas took {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU time and at most {usage.megabytes:.0f} MB.")
+    print(f"The atlas took {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU time and at most {usage.megabytes:.0f} MB.\n")
+    users_rule()
 
 
 if __name__ == "__main__":

@@ -94,6 +94,9 @@ def main():
             ]
         )
     show(["simulated, a replicate and cell", *grids], rows)
+    keys = {"problem": "variance-of-means", "n1": range(3, 23, 2), "n2": range(2, 22, 2), "ratio": ratios(21)}
+    names = () if sys.argv[1:] else ("fiducial", "mls", "satterthwaite")
+    show(["variance of means", "a cell"], [[name, seconds(per_cell(name, keys))] for name in names])
 
 
 if __name__ == "__main__":

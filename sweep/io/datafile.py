@@ -37,7 +37,10 @@ def read_table(path: Path, names: Sequence[str] = (), sheet: str | None = None) 
             f"{listing([table.name for table in found])} could each be meant. Name one with the option sheet."
         )
     if not tables:
-        raise InputError(f"{path}: there are no numbers in the file.")
+        raise InputError(
+            f"{path}: there are no numbers in the file, or none in a form that can be read. "
+            "Save it as CSV, a workbook, Parquet, or a file of SPSS, Stata or SAS."
+        )
     table = (found or tables)[0]
     for name in names:
         table.find(name)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sweep.io.textfile import decode
 from sweep.model.errors import InputError
 
 _SAMPLE = 200  # Lines that the dialect is judged on.
+_CELL, _PADDING = re.compile(r'"[^"]*"|\S+'), re.compile("^ |  ")
 
 
 def read_delimited(path: Path, content: bytes) -> Sheet:
@@ -20,6 +22,8 @@ def read_delimited(path: Path, content: bytes) -> Sheet:
     separator = _separator([line for line in whole[:50_000].splitlines() if line.strip()][:_SAMPLE])
     sheet = Sheet.of(str(path), _records(path, whole, separator), separator=separator)
     _check_quotes(sheet)
+    if separator == " ":
+        _check_blanks(sheet, re.split(r"\r\n?|\n", whole))
     return sheet
 
 
@@ -51,6 +55,32 @@ def _records(path: Path, whole: str, separator: str) -> Iterator[tuple[int, list
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, row {line}: {error}. Is a quotation mark left open?") from None
+
+
+def _check_blanks(sheet: Sheet, lines: list[str]) -> None:
+    """Refuses a blank before a row's last cell, since spaces cannot mark it and the later cells would move left."""
+
+    def line(row: int) -> str:
+        return lines[sheet.lines[row] - 1].rstrip()
+
+    def is_data(row: int) -> bool:
+        return any(map(is_numeric, sheet.row(row))) and not line(row).startswith("#")
+
+    data = list(filter(is_data, range(len(sheet))[:_SAMPLE]))
+    width = max(np.flatnonzero(np.bincount(sheet.widths[data]) > 1), default=0)  # A title can be wider, but is alone.
+    full = [line(row) for row in data if sheet.widths[row] == width]
+    aligned, reach = any(map(_PADDING.search, full)), np.zeros(width, int)
+    for one in full:
+        for column, cell in zip(range(width), _CELL.finditer(one), strict=False):
+            reach[column] = max(reach[column], cell.end())
+    start = next((row for row in data if sheet.widths[row] == width), 0)
+    while start - 1 in data:  # Up to the header. Above it there are only titles.
+        start -= 1
+    for row in np.flatnonzero(sheet.widths < width).tolist():
+        if row >= start and _PADDING.search(line(row)) and is_data(row):
+            *_, last = _CELL.finditer(line(row))
+            if not aligned or last.start() >= reach[sheet.widths[row] - 1]:
+                raise sheet.fault(row, "a cell is blank, and spaces do not show which. Write NA in it.")
 
 
 def _check_quotes(sheet: Sheet) -> None:

@@ -60,11 +60,13 @@ def _entry() -> Callable[..., Any]:
     return enter
 
 
-def _outcome(future: Future) -> Any:
+def _failure(future: Future) -> Any:
     try:
         return future.result()
     except KilledWorker:
         return WorkerKilled()
+    except CancelledError as error:
+        raise RunError(_LOST) from error
     except RuntimeError as error:
         raise RunError(str(error)) from error
 
@@ -127,12 +129,9 @@ class Remote:
             time.sleep(0.1)
         try:
             reports = self.client.gather(wanted, errors="skip") if wanted else {}  # One request for all of them.
-            return [
-                _outcome(future) if future.status in ("error", "cancelled") else reports.get(future.key)
-                for future in finished
-            ]
         except (CancelledError, OSError, AttributeError) as error:
             raise RunError(_LOST) from error
+        return [_failure(one) if one.status in ("error", "cancelled") else reports.get(one.key) for one in finished]
 
     def stop(self) -> None:
         """Leaves nothing of this run on a scheduler that outlives it."""

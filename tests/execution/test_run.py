@@ -1,6 +1,7 @@
 """Where a run's tasks go, and how it ends."""
 
 import asyncio
+import errno
 import signal
 import time
 from pathlib import Path
@@ -36,6 +37,18 @@ def test_the_active_client_runs_tasks_named_for_engine_and_method(monkeypatch):
         names = client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.task_prefixes))
     assert {name.removeprefix("commit_") for name in names} == {"exact_welch_welch_1947", "simulated-bootstrap-t"}
     assert_same(plain(), sweep.evaluate(**MIXED))
+
+
+def test_a_workers_full_disk_is_not_taken_for_a_lost_scheduler(monkeypatch):
+    def save(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tasks.LockedStore, "save", save)
+    with (
+        Client(**LOOPBACK, n_workers=1, threads_per_worker=1, worker_dashboard_address="127.0.0.1:0"),
+        pytest.raises(sweep.RunError, match=r"cannot write to .*No space left"),
+    ):
+        sweep.run(SMALL, "s.zarr")
 
 
 def test_the_scheduler_in_dasks_config_is_used():

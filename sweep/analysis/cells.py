@@ -10,7 +10,7 @@ import xarray as xr
 from sweep.analysis import measures
 from sweep.analysis.chunks import asked_places, by_chunk
 from sweep.analysis.dimensions import on_plane, with_dimensions
-from sweep.analysis.study import DIMENSIONS, SIDES, labels, statuses
+from sweep.analysis.study import DIMENSIONS, SIDES, by_value, labels, statuses
 from sweep.model.errors import InputError
 from sweep.model.schema import DONE, EXCLUDED, FAILED, PENDING
 
@@ -88,7 +88,7 @@ def _frames(ds: xr.Dataset, name: str) -> Iterator[pd.DataFrame]:
 
 def cells(ds: xr.Dataset, name: str) -> pd.DataFrame:
     """A row for each cell that was asked for: its labels and coordinates, the measure's `value`, `se` and flags,
-    and its `status`. Methods and populations are categories, in the dataset's order.
+    and its `status`. Methods and populations are categories, in the order in which to show them.
     """
     ds = on_plane(ds)
     unused = {"n1", "n2", "ratio" * (name == "lowest_coverage"), "effect" * ("power" not in name)}
@@ -102,4 +102,7 @@ def cells(ds: xr.Dataset, name: str) -> pd.DataFrame:
     for coordinate, dim in coordinates(ds).items():
         if coordinate not in frame:
             frame[coordinate] = ds[coordinate].to_numpy()[frame[dim].cat.codes]
+    for dim in {"method", "population"} & set(frame):
+        if (listed := labels(ds, dim)) == sorted(listed):  # Any other order is one that the user selected.
+            frame[dim] = frame[dim].cat.reorder_categories(sorted(listed, key=by_value))
     return frame

@@ -13,6 +13,7 @@ import xarray as xr
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.dimensions import on_plane
 from sweep.analysis.slices import in_table_order
+from sweep.analysis.study import by_value
 from sweep.analysis.verdicts import INPUTS, summary
 
 Row = dict[str, Any]  # A curve's labels and summary. Its population is "" if there is no such dimension.
@@ -74,4 +75,4 @@ def overall(ds: xr.Dataset, tolerance: float = 0.0) -> list[Overall]:
             one = found[tuple(row[key] for key in keys)]
             one.lowest = min(row, one.lowest or row, key=itemgetter(*_RANK))
     order = in_table_order(on_plane(ds))
-    return sorted(found.values(), key=lambda one: (one.population, one.level, order.index(one.method)))
+    return sorted(found.values(), key=lambda one: (by_value(one.population), one.level, order.index(one.method)))

@@ -11,7 +11,7 @@ import xarray as xr
 
 from sweep.analysis.chunks import by_chunk
 from sweep.analysis.dimensions import on_plane
-from sweep.analysis.study import labels, statuses, study
+from sweep.analysis.study import by_value, labels, statuses, study
 from sweep.model.errors import InputError, listing
 from sweep.model.schema import DONE, EXCLUDED
 
@@ -43,9 +43,8 @@ def in_table_order(ds: xr.Dataset) -> list[str]:
     """The methods as the catalogue lists them, then users' own."""
     about = study(ds)
     ranks = {entry.name: rank for rank, entry in enumerate(about.problem.methods)}
-    return sorted(
-        ds["method"].to_numpy().tolist(), key=lambda label: ranks[e.name] if (e := about.entry(label)) else len(ranks)
-    )
+    listed = sorted(ds["method"].to_numpy().tolist(), key=by_value)
+    return sorted(listed, key=lambda label: ranks[entry.name] if (entry := about.entry(label)) else len(ranks))
 
 
 def _progress(ds: xr.Dataset) -> np.ndarray:
@@ -111,7 +110,10 @@ def choose(ds: xr.Dataset, *, whole: Collection[str] = (), most_designs: int = M
     if len(methods) > MOST_METHODS and "method" not in whole:
         notes.append(f"of the {len(methods)} methods, these are left out: {listing(methods[MOST_METHODS:])}")
         methods = methods[:MOST_METHODS]
-    preferences = {"level": lambda level: abs(level - 0.95), "population": lambda name: not study(ds).is_normal(name)}
+    preferences = {
+        "level": lambda level: abs(level - 0.95),
+        "population": lambda name: (not study(ds).is_normal(name), by_value(name)),
+    }
     orders = {
         dim: sorted(labels(ds, dim), key=key) for dim, key in preferences.items() if dim in set(ds.dims) - {*whole}
     }

@@ -1,6 +1,7 @@
 """What a dataset's attributes say about the study behind it."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -16,6 +17,7 @@ from sweep.model.schema import DONE, PENDING
 from sweep.problems import DEFAULT, PROBLEMS
 from sweep.problems.record import Problem
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 DIMENSIONS = ("method", "n1", "n2", "ratio", "level", "population", "effect")
 SIDES = ("n1", "n2")
 
@@ -108,6 +110,11 @@ def is_shown(variable: str) -> bool:
 def labels(ds: xr.Dataset, dim: str) -> list[Any]:
     """An axis as a list, which has one label if a selection has reduced it."""
     return ds.variables[dim].values.ravel().tolist()
+
+
+def by_value(label: str) -> list[tuple[float, str]]:
+    """A key that sorts labels by the values of their options, so that t:df=3 comes before t:df=10."""
+    return [(float(part), "") if _NUMBER.fullmatch(part) else (np.inf, part) for part in re.split("[:=]", label)]
 
 
 def statuses(ds: xr.Dataset) -> xr.Variable:

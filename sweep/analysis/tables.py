@@ -14,7 +14,7 @@ from sweep.analysis.chunks import by_chunk
 from sweep.analysis.dimensions import on_plane
 from sweep.analysis.overall import CURVE, Overall, Row, curves, overall
 from sweep.analysis.slices import in_table_order
-from sweep.analysis.study import labels, normal_data, statuses, study
+from sweep.analysis.study import by_value, labels, normal_data, statuses, study
 from sweep.io.tabular import Table, format_coverage, format_ratio
 from sweep.model.schema import EXCLUDED
 
@@ -142,7 +142,7 @@ def by_design(
         for row in frame.to_dict("records")
         if designs is None or (row["n1"], row["n2"]) in designs
     ]
-    rows.sort(key=lambda r: (r["population"], r["level"], r["n1"], r["n2"], order[r["method"]]))
+    rows.sort(key=lambda r: (by_value(r["population"]), r["level"], r["n1"], r["n2"], order[r["method"]]))
     return _table(ds, rows, options)
 
 

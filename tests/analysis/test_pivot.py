@@ -119,3 +119,13 @@ def test_latex_compiles():
 def test_a_small_standard_error_is_not_shown_as_zero():
     ds = sweep.evaluate("hall", n1=10, n2=10, ratio=1, simulation={"replicates": 1000})
     assert "0.95 (<0.01)" in ds.sweep.format_table("coverage", digits=2)
+
+
+def test_crossed_values_are_in_order_of_size_unless_the_user_orders_them():
+    populations = {"use": "t", "df": {"each": [3, 10, 4.5]}}
+    ds = sweep.evaluate("welch", n1=5, n2=5, ratio=1, populations=populations, simulation={"replicates": 100})
+    found = ds.sweep.table(rows="population")["welch"]
+    assert list(found.index) == ["t:df=3", "t:df=4.5", "t:df=10"]
+    assert found.tolist() == ds["coverage"].sel(population=found.index).values.ravel().tolist()
+    chosen = ["t:df=4.5", "t:df=10"]
+    assert list(ds.sweep.sel(population=chosen).sweep.table(rows="population").index) == chosen

@@ -39,7 +39,7 @@ def sel(
         What to keep of each axis. A single label drops the dimension.
     **coordinates : value, list of values or slice
         The same for any other coordinate, such as a crossed option. It keeps the methods or the
-        populations that have such a value.
+        populations that have such a value. `sd_ratio` selects the ratios that are its squares.
 
     Returns
     -------
@@ -55,6 +55,11 @@ def sel(
     """
     axes = dict(zip(DIMENSIONS, (method, n1, n2, ratio, level, population, effect), strict=True))
     given = {name: wanted for name, wanted in (axes | coordinates).items() if wanted is not None}
+    if "sd_ratio" in given:
+        if "ratio" in given:
+            raise InputError("ratio and sd_ratio each settle the other. Give one of them.")
+        roots = xr.Dataset(coords={"sd_ratio": np.sqrt(ds["ratio"].to_numpy().ravel())})
+        given["ratio"] = ds["ratio"].to_numpy().ravel()[_places(roots, "sd_ratio", given.pop("sd_ratio"))]
     for name in [name for name in given if name not in ds.dims]:
         ds = _where(ds, name, given.pop(name))
     return ds.isel({dim: _places(ds, dim, wanted) for dim, wanted in given.items()})

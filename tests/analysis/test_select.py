@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import sweep
+
 
 def test_sel_takes_aliases_and_rounded_floats(ds):
     cell = ds.sweep.sel(method="Hsu", n1=5, n2=15, ratio=0.316228, level="95%")
@@ -24,3 +26,11 @@ def test_a_label_that_is_already_selected_can_be_named_again(ds):
     assert design.sweep.sel(method="hsu", n1=[5], level="95%").identical(design)
     with pytest.raises(KeyError, match="There are: 5"):
         design.sweep.sel(n1=3)
+
+
+def test_a_study_written_with_sd_ratio_can_be_selected_by_it():
+    ds = sweep.evaluate("welch", n1=5, n2=15, sd_ratio=[1 / 3, 2, 4])
+    assert ds.sweep.sel(sd_ratio=2)["ratio"].item() == 4
+    assert ds.sweep.sel(sd_ratio=["0.333333", 4])["ratio"].values == pytest.approx([1 / 9, 16])
+    with pytest.raises(KeyError, match="no sd_ratio 16"):
+        ds.sweep.sel(sd_ratio=16)

@@ -114,6 +114,8 @@ def table(
         say(pivot.format_table(ds, measure, down, across, form=form.value, digits=digits, se=se, tolerance=allowed))
         return
     count, options = tables.row_count(ds), tables.Options(allowed or 0.0, digits, form == TableFormat.csv)
+    if not count:
+        raise InputError("none of these cells is part of the study. Select others.")
     if by == Rows.design and count > 1_000_000:
         raise InputError(f"{count:,} rows are past the limit of 1,000,000. Select fewer, or use `sweep export`.")
     each = by == Rows.design or (by is None and count <= tables.MOST_ROWS)

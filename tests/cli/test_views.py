@@ -37,3 +37,9 @@ def test_labels_stay_text_everywhere():
     assert r"\_\$\\bad{\$ &amp; 5%\|x" in printed("table", "s.zarr", "--format", "markdown")
     printed("export", "s.zarr", "a.csv")
     assert "'=1+1" in set(pd.read_csv("a.csv")["method"])
+
+
+def test_a_design_outside_the_study_is_refused_and_not_shown_as_an_empty_table():
+    sweep.run({"methods": "hsu", "designs": [[4, 5], [6, 7]], "ratio": 1}, "s.zarr")
+    with pytest.raises(sweep.InputError, match="part of the study"):
+        printed("table", "s.zarr", "--n1", 4, "--n2", 7)

@@ -91,6 +91,8 @@ def _in_detail(ds: xr.Dataset, looks: int) -> Iterator[str]:
             yield from _tails(part, designs, tail)
         if "power" in ds:
             yield from _power(part.sel(effect=[usual_effect(ds)]), designs, tail)
+    if "worst_size" in ds:
+        yield from _sizes(ds)
     if ds.sizes["method"] > 1:
         yield from _dominance(ds, looks)
 
@@ -153,6 +155,13 @@ def _power(ds: xr.Dataset, designs: pd.DataFrame, tail: pd.DataFrame) -> Iterato
             f"{ranking}. A method within {tie} or two standard errors of the best shares the lead, "
             f"and one whose tail exceeds {ceiling:.4g} in a cell does not compete there."
         )
+
+
+def _sizes(ds: xr.Dataset) -> Iterator[str]:
+    largest = ds["worst_size"].max([dim for dim in ds["worst_size"].dims if dim != "method"]).to_series().dropna()
+    if len(largest):
+        sizes = "; ".join(f"{size:.4g} for {method}" for method, size in largest.items())
+        yield f"On a margin, the largest chance of a false claim, over all ratios and designs, is {sizes}."
 
 
 def _dominance(ds: xr.Dataset, looks: int) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import DATA
+from scipy import stats
 from typer.testing import CliRunner
 
 import sweep
@@ -121,3 +122,11 @@ def test_cells_of_an_earlier_spec_that_wait_only_for_their_power_are_still_shown
     normal = sweep.open("s.zarr").sweep.sel(population="normal")
     assert f"{before:.4f}" in normal.sweep.format_table("coverage", digits=4)
     assert "pending" in normal.sweep.format_table("power")
+
+
+def test_it_gives_the_largest_size_of_a_test_of_a_margin():
+    claim = {"hypothesis": {"alternative": "greater", "margin": -1}, "effect": 0, "worst_case": True}
+    page = text({"methods": ["hsu", "pooled"], "n1": [4, 9], "n2": 9, "ratio": 1, "level": 0.9} | claim)
+    # The worst case for Student's test has all the variance in the sample of 4.
+    size = stats.t.sf(stats.t.ppf(0.95, 11) * np.sqrt(3 * 4 / 11 * (1 / 4 + 1 / 9)), 3)
+    assert f"over all ratios and designs, is 0.05 for hsu; {size:.4g} for pooled." in page

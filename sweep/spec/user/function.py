@@ -119,6 +119,7 @@ class UserFunction:
             array = array.astype(float)  # As np.frompyfunc returns them.
         if array.dtype.kind not in "iuf" or array.shape not in shapes:
             found = f"shape {array.shape}" if array.dtype.kind in "iuf" else type(result).__name__
+            found = "true or false" if array.dtype == bool else found
             raise self.fault(f"returned {found}. It must return {wanted}")
         return array.astype(float)
 

@@ -45,7 +45,7 @@ def interval(
     Parameters
     ----------
     x, y : array_like or sweep.Summary
-        The two samples, or their summary figures.
+        The two samples, or their summary figures. Data frames with the same columns are matched by name.
     method : str, dict or function
         A method, named as in a spec, or your own. The default's validity is proven.
     level : float, optional
@@ -89,6 +89,7 @@ def interval(
     confidence, tail = _read_level(level, alpha, side)
     sizes = read_future(future)
     chosen = method if isinstance(method, Method) else read_method(method, DEFAULT, Path())
+    y = _in_order_of(x, y) if axis == 0 else y
     given = read_group(x, "x", axis, nan_policy), read_group(y, "y", axis, nan_policy)
     first, second = (logarithms(given[0], "x"), logarithms(given[1], "y")) if log else given
     try:
@@ -135,6 +136,12 @@ def interval(
         _on_data=on_data,
         _usable=usable,
     )
+
+
+def _in_order_of(x: Any, y: Any) -> Any:
+    """A data frame y with its columns in the order of x's, if the two have the same ones."""
+    ours, theirs = (list(getattr(one, "columns", ())) for one in (x, y))
+    return y[ours] if ours != theirs and set(ours) == set(theirs) else y
 
 
 def _read_claim(alternative: Any, null: Any, margin: Any, log: bool) -> tuple[str, list[FloatArray]]:

@@ -3,6 +3,7 @@
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import PROCEDURES, RULES
 from scipy import stats
@@ -151,3 +152,8 @@ def test_against_r():
     welch, bootstrap = interval(X, Y, "welch"), interval(X, Y, {"use": "bootstrap-t", "resamples": 199_999})
     assert [welch.low, welch.high, welch.pvalue] == pytest.approx(theirs[:3], abs=1e-10)
     assert [bootstrap.low, bootstrap.high] == pytest.approx(theirs[3:], abs=0.1 * welch.error)
+
+
+def test_the_columns_of_two_data_frames_are_matched_by_name():
+    x, y = pd.DataFrame({"age": [30, 40, 50], "score": [1, 2, 6]}), pd.DataFrame({"score": [0, 2], "age": [31, 33]})
+    assert interval(x, y).estimate == pytest.approx([8, 2])

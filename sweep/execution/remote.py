@@ -29,7 +29,7 @@ def unpacked(packed: bytes) -> Any:
     return pickle.loads(zlib.decompress(packed))
 
 
-unpacked_function = lru_cache(maxsize=16)(unpacked)
+unpacked_function = lru_cache(maxsize=16)(unpacked)  # A worker gets many tasks of one block.
 
 
 def _entry() -> Callable[..., Any]:
@@ -96,13 +96,13 @@ class Remote:
             raise RunError(_LOST)
         if time.monotonic() - self.asked > 1:
             try:
-                self.threads, self.asked = (sum(self.client.nthreads(callback_timeout=30).values()), time.monotonic())
+                self.threads, self.asked = sum(self.client.nthreads(callback_timeout=30).values()), time.monotonic()
             except (OSError, AttributeError) as error:  # A client that has lost its scheduler sets it to None.
                 raise RunError(_LOST) from error
             self.tend()
         return self.threads
 
-    def _packed(self, call: Call) -> tuple[bytes, bytes]:
+    def _arguments(self, call: Call) -> tuple[bytes, bytes]:
         if call.function not in self.functions:
             self.functions[call.function] = _packed(call.function)
         return self.functions[call.function], _packed(call.arguments)
@@ -113,7 +113,7 @@ class Remote:
         # Tasks run in the order of their submission. A commit goes first, since it holds up its block.
         for is_commit, priority in ((True, 0), (False, -self.submissions)):
             if own := [call for call in calls if bool(call.inputs) == is_commit]:
-                graph = {keys[call]: (self.enter, *self._packed(call), *call.inputs) for call in own}
+                graph = {keys[call]: (self.enter, *self._arguments(call), *call.inputs) for call in own}
                 try:
                     found = self.client.get(graph, list(graph), sync=False, priority=priority)
                 except Exception as error:

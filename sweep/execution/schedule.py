@@ -33,9 +33,9 @@ class _Schedule:
         self.store, self.executor, self.progress = store, executor, progress
         self.unstarted = deque(progress.plan.work)
         self.waiting: dict[Pipeline, None] = {}  # Those that may have more to submit, in order.
-        self.suspected: dict[Pipeline, None] = {}
+        self.suspected: dict[Pipeline, None] = {}  # Those that have tasks to run alone, since a worker died.
         self.paces: dict[Group, Pace] = {}
-        self.whole_blocks: dict[Group, Callable[..., Any]] = {}
+        self.whole_blocks: dict[Group, Callable[..., Any]] = {}  # One function for each, so that it is pickled once.
         self.owners: dict[Call, Pipeline | list[Work]] = {}  # Of every call that has not been collected.
         self.running: dict[Any, Call] = {}
         self.finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -61,6 +61,7 @@ class _Schedule:
         return Call(group.engine.name, methods, self.whole_blocks[group], (blocks,))
 
     def fill(self) -> None:
+        """Submits the commits that are due, and then tasks until each worker has two."""
         self.progress.workers = self.executor.slots()
         slots = max(self.progress.workers, self.executor.expected, 1)
         shortest, aim = _task_seconds(self.progress.workers, time.monotonic() - self.progress.started)
@@ -105,8 +106,10 @@ class _Schedule:
             if isinstance(owner := self.owners.pop(call), Pipeline):
                 owner.receive(call, future, outcome, self.executor)
                 self.waiting[owner], self.paces[owner.work.group] = None, owner.pace
-                self.suspected.setdefault(owner) if owner.is_suspected else self.suspected.pop(owner, None)
-            elif isinstance(outcome, WorkerKilled):
+                self.suspected.pop(owner, None)
+                if owner.is_suspected:
+                    self.suspected[owner] = None
+            elif isinstance(outcome, WorkerKilled):  # Each block now answers for itself.
                 for work in owner:
                     self._start(work)
             else:

@@ -82,7 +82,7 @@ class _Schedule:
             if self.waiting:
                 del self.waiting[pipeline := next(iter(self.waiting))]
                 add(pipeline, pipeline.next_tasks(width(pipeline), shortest, aim))
-            elif blocks := self._short_blocks(min(aim, max(left / slots / 2, shortest))):
+            elif blocks := self._short_blocks(min(aim, max(left / slots / 4, shortest))):
                 add(blocks, [self._in_one_call(blocks)])
             else:
                 self._start(self.unstarted.popleft())

@@ -8,11 +8,11 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sweep.model import values
-from sweep.model.errors import InputError
+from sweep.model.errors import InputError, brief
 from sweep.spec import axes
 from sweep.spec.document import key_name
 
@@ -31,6 +31,19 @@ def crossed(item: Any, default_label: Callable[[Any], str], most: int) -> list[A
         _labelled(item, dict(zip(options, chosen, strict=True)), default_label) if options else item
         for chosen in itertools.product(*options.values())
     ]
+
+
+@contextmanager
+def advising_each(item: Any) -> Iterator[None]:
+    """Points to `each` if the item is refused for a plain list in place of a number."""
+    try:
+        yield
+    except InputError as error:
+        for (*_, key), value in _options(item):
+            if isinstance(value, list) and f"{brief(value)} is not a number" in str(error):
+                advice = f"{key} takes one number. To study several, write {key}: {{each: {brief(value)}}}."
+                raise InputError(advice, *error.path) from None
+        raise
 
 
 def coordinates(label: str, identity: Mapping[str, Any]) -> dict[str, float | str]:

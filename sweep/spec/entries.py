@@ -14,7 +14,7 @@ from sweep.model.errors import InputError, brief, unknown
 from sweep.model.records import by_name, read_options
 from sweep.problems.record import Problem
 from sweep.spec.axes import fields_or_name, items
-from sweep.spec.crossing import coordinates, crossed
+from sweep.spec.crossing import advising_each, coordinates, crossed
 from sweep.spec.model import DATA_FILES
 
 MOST_ENTRIES = 1000
@@ -34,7 +34,8 @@ def read_all(
     found: dict[str, tuple[int, Labelled]] = {}
     for index, item in listed:
         with InputError.inside(index):
-            entry = read(item)
+            with advising_each(item):
+                entry = read(item)
             if found.setdefault(entry.label, (index, entry))[1].identity != entry.identity:
                 raise InputError(f"two different {what} have the label {brief(entry.label)}. Give each its own label.")
     return dict(sorted(found.items()))

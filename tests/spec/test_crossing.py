@@ -96,3 +96,11 @@ def test_a_store_holds_one_alignment():
     sweep.run(spec, "s.zarr")
     with pytest.raises(sweep.InputError, match="align"):
         sweep.run({**spec, "align": "median"}, "s.zarr")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"populations": {"use": "t", "df": [3, 5]}}, {"methods": {"use": "bayes", "prior_power": [3, 5]}}]
+)
+def test_a_plain_list_of_values_is_pointed_to_each(keys):
+    with pytest.raises(sweep.InputError, match=r"To study several, write \w+: \{each: \[3, 5\]\}"):
+        read(**keys)

@@ -79,6 +79,9 @@ def difference(ds: xr.Dataset, a: str, b: str) -> xr.Dataset:
             count = np.minimum(first["replicates"], second["replicates"])
             error = error.where((error != 0) | (count == 0), np.sqrt(0.5) / count.clip(1))
         units = {"units": ds[name].attrs.get("units", "1")}
-        found[name] = (first[name] - second[name]).drop_attrs().assign_attrs(units, long_name=f"{name} of {a} less {b}")
-        found[f"{name}_se"] = error.drop_attrs().assign_attrs(units, long_name=f"paired standard error of {name}")
+        gap = (first[name] - second[name]).drop_attrs(deep=False)
+        found[name] = gap.assign_attrs(units, long_name=f"{name} of {a} less {b}")
+        found[f"{name}_se"] = error.drop_attrs(deep=False).assign_attrs(
+            units, long_name=f"paired standard error of {name}"
+        )
     return xr.Dataset(found)

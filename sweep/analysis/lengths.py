@@ -123,7 +123,7 @@ def relative_length(ds: xr.Dataset, to: str | None = None, *, median: bool = Fal
             if table.get(values.name(to)) is not table[problem.reference]:
                 raise
     reference = reference_length(ds, median) if reference is None else reference
-    return (ds[name] / reference).rename("relative_length").drop_attrs()
+    return (ds[name] / reference).rename("relative_length").drop_attrs(deep=False)
 
 
 def _quotient_se(ds: xr.Dataset, reference: xr.Variable) -> xr.Variable:

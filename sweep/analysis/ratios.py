@@ -35,9 +35,9 @@ def share(ds: xr.Dataset) -> xr.DataArray:
         shares = about.problem.share(n1, n2, ratio, about.future)
     return (
         xr.broadcast(shares, n1, n2)[0]
-        .transpose("n1", "n2", "ratio", missing_dims="ignore")
+        .transpose(..., "n1", "n2", "ratio", missing_dims="ignore")
         .rename("share")
-        .drop_attrs()
+        .drop_attrs(deep=False)
     )
 
 

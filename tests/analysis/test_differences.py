@@ -47,3 +47,14 @@ def test_a_printed_dataset_does_not_show_the_packed_errors():
         ds = sweep.evaluate("yuen", n1=5, n2=5, ratio=1, simulation={"replicates": 100}, **more)
         assert "coverage_sketch1" in ds
         assert "sketch" not in repr(ds)
+
+
+def test_queries_keep_the_index_of_designs():
+    ds = sweep.evaluate(["hsu", "welch"], n1=[5, 7], n2={"times": 2}, ratio=4)
+    for query in (
+        lambda part: part.sweep.difference("welch", "hsu")["length"],
+        lambda part: part.sweep.relative_length(),
+        lambda part: part.sweep.share,
+    ):
+        found = query(ds.sweep.designs()).sel(design=(7, 14))
+        assert found.values.ravel() == pytest.approx(query(ds).sel(n1=7, n2=14).values.ravel())

@@ -13,7 +13,7 @@ from sweep.engines.pvalues import decisions
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Test
 from sweep.model.errors import InputError
-from sweep.problems.means.procedures import trimmed_count, trimmed_moments
+from sweep.problems.means.yuen import trimmed_count, trimmed_moments
 from sweep.problems.measures import SIMULATED
 from sweep.problems.simulated import SimulationEngine
 from sweep.spec.model import Spec

@@ -14,8 +14,8 @@ from sweep.model.errors import InputError
 from sweep.model.tolerances import TIE
 from sweep.numerics.moments import row_moments
 from sweep.problems.means.bootstrap import BEYOND_THE_RESAMPLES
-from sweep.problems.means.procedures import trimmed_count
 from sweep.problems.means.ranks import Statistics
+from sweep.problems.means.yuen import trimmed_count
 
 NOT_NESTED = "its intervals are not known to be nested in level, so no p-value agrees with them all"
 _CHECKED = np.concatenate([np.geomspace(1e-6, 0.01, 9), np.linspace(0.02, 0.98, 49)])

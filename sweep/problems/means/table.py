@@ -11,7 +11,7 @@ from sweep.model import values
 from sweep.model.definitions import Limits, Points, Procedure, Rule, Test
 from sweep.model.errors import InputError, brief
 from sweep.model.records import REQUIRED, Entry, Option, between, choice, count, switch
-from sweep.problems.means import bootstrap, classical, closed_form, permutation, procedures, ranks, resampling
+from sweep.problems.means import bootstrap, classical, closed_form, permutation, ranks, resampling, yuen
 from sweep.problems.means.calibrated import Calibrated
 from sweep.problems.means.calibration import DETAIL
 from sweep.problems.means.laws import Student
@@ -65,8 +65,8 @@ def _resampling(
 
 
 def _yuen(trim: float) -> Procedure:
-    objection = partial(procedures.yuen_objection, trim=trim)
-    function, pivot = partial(procedures.yuen, trim=trim), partial(procedures.yuen_pivot, trim=trim)
+    objection = partial(yuen.yuen_objection, trim=trim)
+    function, pivot = partial(yuen.yuen, trim=trim), partial(yuen.yuen_pivot, trim=trim)
     return Procedure(function, trim=trim, cost=4e-8, setup=2e-8, objection=objection, pivot=pivot)
 
 
@@ -292,7 +292,7 @@ METHODS = (
     ),
     Entry(
         "yuen-bootstrap",
-        procedures.yuen_bootstrap,
+        yuen.yuen_bootstrap,
         "bootstrap-t on trimmed means; its target is their difference",
         "Yuen 1974; Wilcox's yuenbt, in its equal-tailed form",
         options=_TRIM + _RESAMPLES,

@@ -12,6 +12,7 @@ from sweep.engines.batches import Batch
 from sweep.engines.populations import Population, centre
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import NO_FUTURE, Designs, Future, Limits, Points, Procedure, Rule, Samples
+from sweep.model.errors import InputError
 from sweep.model.tolerances import TIE
 from sweep.numerics.jit import kernel
 
@@ -103,6 +104,9 @@ def _rule_limits(rule: Rule, batch: Batch, scales: Scales, alphas: FloatArray) -
     designs = _repeated(*batch.sizes, batch.design.future, share.size)
     for level, alpha in enumerate(alphas.tolist(), 1):
         multipliers = rule(Points(share.ravel(), rest.ravel(), designs, alpha))
+        if not np.isfinite(multipliers.max()):  # The exact engine fails such a cell too.
+            at = share.flat[np.isfinite(multipliers).argmin()]
+            raise InputError(f"the rule has no finite multiplier of 0 or more at share {at:.4g}")
         # The last level writes over the shares, whose memory is still in the cache.
         low, high = (share, rest) if level == len(alphas) else np.empty((2, *share.shape))
         _around(estimate.ravel(), error.ravel(), multipliers, low.ravel(), high.ravel())

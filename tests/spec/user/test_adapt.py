@@ -70,6 +70,13 @@ def test_a_rule_that_cannot_be_integrated_is_marked_failed(function):
     assert ds["status"].item() == 3
 
 
+def test_a_rule_with_a_hole_fails_the_simulated_cells_that_meet_it():
+    rule = sweep.rule(lambda share, n1, n2, level: np.where((share > 0.3) & (share < 0.33), np.nan, 2))
+    with pytest.warns(FailedCellsWarning, match="no finite multiplier of 0 or more at share 0.3"):
+        ds = sweep.evaluate(rule, n1=5, n2=5, ratio=[1, "inf"], populations="expon", simulation={"replicates": 500})
+    assert ds["status"].values.ravel().tolist() == [3, 2]
+
+
 def test_a_users_procedure_sees_the_same_draws_as_a_built_in_rule():
     @sweep.procedure
     def own(x, y, level, rng):

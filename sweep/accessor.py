@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from sweep.analysis import cells, differences, dominance, lengths, pivot, power, ratios, select, verdicts
+from sweep.analysis.dimensions import with_only_labels
 from sweep.spec.model import PLOTS
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Plots:
         from sweep.views.figures.options import Options, read_width
 
         labels = {"ratio": ratio, "level": level, "population": population, "effect": effect}
-        ds = select.sel(self._ds, method=method, n1=n1, n2=n2, **labels, **coordinates)
+        ds = select.sel(with_only_labels(self._ds), method=method, n1=n1, n2=n2, **labels, **coordinates)
         selected = tuple(dim for dim, label in labels.items() if label is not None and ds.sizes.get(dim, 1) > 1)
         by = tuple(name.strip() for name in (panels.split(",") if isinstance(panels, str) else panels))
         return figures.draw(kind, ds, Options(x, by, measure, colour, read_width(width), caption, share_y, selected))
@@ -100,6 +101,7 @@ class Plots:
 
 def _with_labels(ds: xr.Dataset) -> xr.Dataset:
     """Plain xarray leaves coordinates such as `target` lazy, and would then read them at every comparison."""
+    ds = with_only_labels(ds)
     lazy = {name: array.variable for name, array in ds.coords.items() if array.chunks}
     return ds.assign_coords({name: one.compute(scheduler="synchronous") for name, one in lazy.items()}) if lazy else ds
 

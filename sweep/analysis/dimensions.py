@@ -9,14 +9,28 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from sweep.analysis.study import DIMENSIONS, SIDES
+from sweep.analysis.study import DIMENSIONS, SIDES, study
+from sweep.model.errors import InputError
 from sweep.model.schema import EXCLUDED
 
 _KEPT_BYTES = 50_000_000  # A smaller variable is read from its store once.
 
 
+def with_only_labels(ds: xr.Dataset) -> xr.Dataset:
+    """The dataset with the labels that `squeeze(drop=True)` drops: those of the study's axes that have only one."""
+    about = study(ds)
+    axes = about.spec | {"method": list(about.methods), "population": list(about.populations)}
+    axes |= {side: np.unique(sizes) for side, sizes in zip(SIDES, about.designs.T, strict=True) if len(sizes)}
+    lost = {dim: axes[dim][0] for dim in DIMENSIONS if dim not in ds.variables and len(axes.get(dim, ())) == 1}
+    if "ratio" in lost:
+        lost["ratio"] = float(lost["ratio"])  # JSON holds infinity as text.
+    return ds.assign_coords(lost) if lost else ds
+
+
 def with_dimensions(ds: xr.Dataset) -> xr.Dataset:
     """The dataset with each axis that a selection reduced to one label restored as a dimension."""
+    if "level" not in ds.coords:
+        raise InputError("this dataset no longer says what its level is. Select the level without drop=True.")
     for dim in DIMENSIONS:
         if dim in ds.coords and not ds[dim].ndim:
             has = [name for name in ds.data_vars if _has_dimension(str(name), dim)]

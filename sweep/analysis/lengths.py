@@ -115,7 +115,7 @@ def relative_length(ds: xr.Dataset, to: str | None = None, *, median: bool = Fal
     table, reference = by_name(problem.methods), None
     if to is not None:
         try:
-            whole = with_dimensions(ds)
+            whole = ds if "method" in ds.dims else with_dimensions(ds)
             label = labels(whole, "method")[find(whole, "method", to)]
             if label != reference_label(ds):
                 reference = _of_method(ds, name, label)

@@ -17,3 +17,15 @@ def test_designs_go_back_to_their_places(lazy):
     assert joined.isel(design=[2, 0]).sweep.table().index.droplevel("ratio").unique().tolist() == [(3, 9), (9, 3)]
     assert joined.sweep.plot.tradeoff().caption == ds.sweep.plot.tradeoff().caption
     xr.testing.assert_equal(ds.sweep.summary().sweep.designs(), joined.sweep.summary())
+
+
+def test_a_dropped_label_is_restored_if_the_study_has_only_one():
+    ds = sweep.evaluate(["hsu", "welch"], n1=5, n2=15, ratio=[1, 4], level=0.9)
+    squeezed = ds.squeeze(drop=True)
+    assert squeezed.sweep.summary()["verdict"].values.tolist() == ["valid", "invalid"]
+    assert squeezed.sweep.format_table("relative_length") == ds.sweep.format_table("relative_length")
+    worst = sweep.worst_case("welch", n1=5, n2=15)  # Its ratio is a result, and not a label.
+    assert worst.sweep.sel(n1=5)["ratio"].item() == worst["ratio"].item()
+    both = sweep.evaluate("welch", n1=5, n2=15, ratio=[1, 4], level=[0.9, 0.95])
+    with pytest.raises(sweep.InputError, match="without drop=True"):
+        both.sel(level=0.9, drop=True).sweep.summary()

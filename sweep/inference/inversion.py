@@ -142,17 +142,23 @@ class ProcedureOnData:
 
     def _call(self, samples: Samples) -> Limits:
         found = (self.procedure.on_data or self.procedure.function)(samples)
-        if self.procedure.trim and np.any(found.degenerate & (found.low == found.high)):
+        if self.procedure.trim and np.any(found.degenerate) and not any(map(self._varies, (samples.x, samples.y))):
             raise InputError("both samples are constant once trimmed, so there is no standard error. Trim less.")
         if self.procedure.ordered and np.any(found.degenerate):
             raise InputError("the pairs all have the same difference, so there is no standard error.")
         return Limits(found.low.ravel(), found.high.ravel())
 
+    def _trimmed(self, x: FloatArray) -> FloatArray:
+        cut = trimmed_count(x.size, self.procedure.trim)
+        return np.sort(x, axis=None)[cut : x.size - cut]
+
+    def _varies(self, x: FloatArray) -> bool:
+        return bool(np.ptp(self._trimmed(x)))
+
     @cached_property
     def estimate(self) -> FloatArray:
         def centre(x: FloatArray) -> tuple[float, float]:
-            cut = trimmed_count(len(x), self.procedure.trim)
-            return tuple(row_moments(np.sort(x)[None, cut : len(x) - cut])[:2, 0])
+            return tuple(row_moments(self._trimmed(x)[None])[:2, 0])
 
         return np.array([np.subtract(centre(x), centre(y)).sum() for x, y in self.pairs])
 

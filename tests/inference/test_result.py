@@ -127,3 +127,11 @@ def test_a_rank_tests_statistic_for_equivalence_is_the_one_behind_its_p_value():
     deciding = stats.mannwhitneyu(x + 20, y, alternative="greater")
     assert np.median(x) > np.median(y)  # So the medians alone would point to the upper margin.
     assert (found.null, found.statistic, found.pvalue) == pytest.approx((-20, *deciding))
+
+
+def test_a_trimmed_bootstrap_has_a_p_value_when_only_some_resamples_are_constant():
+    x, y = [1, 2, 2, 2, 3, 3, 3, 4], [1, 1, 2, 2, 2, 2, 3, 3]
+    found = interval(x, y, "yuen-bootstrap", level=0.8)
+    assert found.shown == (found.pvalue <= 0.2)
+    with pytest.raises(InputError, match="constant once trimmed"):
+        interval([1, 2, 2, 2, 9], [0, 3, 3, 3, 4], "yuen-bootstrap")

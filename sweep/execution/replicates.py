@@ -8,7 +8,6 @@ import numpy as np
 
 from sweep.engines import limits
 from sweep.engines.batches import Batch
-from sweep.engines.populations import MEDIAN
 from sweep.engines.pvalues import decisions
 from sweep.model.arrays import FloatArray
 from sweep.model.definitions import Test
@@ -112,7 +111,7 @@ def _estimates(definition: Any, batch: Batch, scales: limits.Scales) -> tuple[Fl
     estimate, error = limits.studentise(batch.moments, scales.deviations, *scales.weights)[:2]
     if not (trim := getattr(definition, "trim", 0.0)):
         return estimate, error
-    cuts = [(n - 1) // 2 if trim == MEDIAN else trimmed_count(n, trim) for n in batch.sizes]
+    cuts = [trimmed_count(n, trim) for n in batch.sizes]
     means = (np.sort(x)[:, cut : x.shape[1] - cut].mean(axis=1) for x, cut in zip(batch.samples, cuts, strict=True))
     if not definition.pivot:
         return scales.difference(*means), np.nan

@@ -9,7 +9,7 @@ from helpers import DATA, PROCEDURES, RULES
 from scipy import stats
 from typer.testing import CliRunner
 
-from sweep import InputError, Summary, interval
+from sweep import InputError, Summary, interval, procedure
 from sweep.cli import app
 
 X, Y = np.array([5.1, 4.9, 6.2, 5.8, 7.4, 4.4, 5.5]), np.array([3.0, 6.5, 1.2, 4.4, 2.9, 5.1, 0.7, 3.8, 4.6])
@@ -135,3 +135,11 @@ def test_a_trimmed_bootstrap_has_a_p_value_when_only_some_resamples_are_constant
     assert found.shown == (found.pvalue <= 0.2)
     with pytest.raises(InputError, match="constant once trimmed"):
         interval([1, 2, 2, 2, 9], [0, 3, 3, 3, 4], "yuen-bootstrap")
+
+
+def test_a_procedure_for_medians_estimates_their_difference_at_even_sizes_too():
+    @procedure(target="median")
+    def wide(x, y, level, rng):
+        return x.min(axis=1) - y.max(axis=1), x.max(axis=1) - y.min(axis=1)
+
+    assert interval([1, 2, 4, 9], [0, 2, 7], wide).estimate == 1

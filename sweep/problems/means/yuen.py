@@ -27,8 +27,8 @@ def trimmed_moments(x: FloatArray, trim: float) -> tuple[FloatArray, FloatArray,
 
 
 def trimmed_count(n: int, trim: float) -> int:
-    """How many of n values are cut from each end."""
-    return int(n * trim + 1e-9)
+    """How many of n values are cut from each end. Trimming by half leaves the median."""
+    return min(int(n * trim + 1e-9), (n - 1) // 2)
 
 
 def yuen_objection(n: int, _alpha: float, *, trim: float) -> str | None:

@@ -1,5 +1,6 @@
 """Turns a user's function into a definition that the engines take, after trying it."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -94,7 +95,7 @@ class _Code(UserFunction):
         """On inputs that are the same everywhere, and so irregular that none sits on a jump."""
         if kind == "rule":
             return self.multipliers(special.expit(np.linspace(-4.01, 4.02, 41)), n1, n2, alpha)
-        data = special.logit(np.arange(1, 4 * (n1 + n2) + 1) ** 2 * np.e % 1).reshape(4, -1)
+        data = special.logit(np.arange(1, 4 * (n1 + n2) + 1) ** 2 * math.e % 1).reshape(4, -1)
         samples = Samples(data[:, :n1], data[:, n1:], np.ones((1, 2)), np.array([alpha]), np.random.SeedSequence(0))
         if kind == "test":
             return self.test(samples, np.zeros(1)).pvalue

@@ -140,7 +140,7 @@ def interval(
 
 def _in_order_of(x: Any, y: Any) -> Any:
     """A data frame y with its columns in the order of x's, if the two have the same ones."""
-    ours, theirs = (list(getattr(one, "columns", ())) for one in (x, y))
+    ours, theirs = (list(one.columns) if hasattr(one, "iloc") and one.ndim == 2 else [] for one in (x, y))
     return y[ours] if ours != theirs and set(ours) == set(theirs) else y
 
 

@@ -156,6 +156,8 @@ def _from_scipy(name: str, given: dict[str, Any]) -> Distribution:
     from sweep.engines.populations.continuous import Continuous, StudentizedRange
 
     known = {key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous | stats.rv_discrete)}
+    if set(name) & set(":(<"):  # As on the command line, in a textbook, or as a frozen distribution of SciPy.
+        raise InputError(f"write the population {brief(name)} as a name with keys, like {{use: gamma, a: 2}}.", "use")
     if name not in known:
         raise InputError(unknown("population", name, ["normal", *NOT_IN_SCIPY, *known]), "use")
     law, discrete = known[name], isinstance(known[name], stats.rv_discrete)

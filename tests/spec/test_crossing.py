@@ -104,3 +104,9 @@ def test_a_store_holds_one_alignment():
 def test_a_plain_list_of_values_is_pointed_to_each(keys):
     with pytest.raises(sweep.InputError, match=r"To study several, write \w+: \{each: \[3, 5\]\}"):
         read(**keys)
+
+
+@pytest.mark.parametrize("typed", ["gamma:a=2", "t(5)", stats.gamma(2)], ids=["label", "textbook", "frozen"])
+def test_a_population_with_its_parameters_in_another_form_is_shown_the_specs(typed):
+    with pytest.raises(sweep.InputError, match="like {use: gamma, a: 2}"):
+        read(populations=typed)

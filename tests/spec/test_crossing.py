@@ -108,5 +108,5 @@ def test_a_plain_list_of_values_is_pointed_to_each(keys):
 
 @pytest.mark.parametrize("typed", ["gamma:a=2", "t(5)", stats.gamma(2)], ids=["label", "textbook", "frozen"])
 def test_a_population_with_its_parameters_in_another_form_is_shown_the_specs(typed):
-    with pytest.raises(sweep.InputError, match="like {use: gamma, a: 2}"):
+    with pytest.raises(sweep.InputError, match=r"like \{use: gamma, a: 2\}"):
         read(populations=typed)

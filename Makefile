@@ -21,8 +21,10 @@ lint: $(VENV)/.lint
 docs: $(VENV)/.run
 	$(BIN)/python docs/reference/generate.py
 
+# Idle BLAS threads spin, which would count as CPU time.
 bench: $(VENV)/.bench
-	set -e; for name in exact planning simulation ranks shapes questions queries commands scaling peers studies; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in exact planning simulation ranks shapes questions queries commands scaling peers studies stand_ins; do \
+		OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bf-sweep needs Python 3.11 or later: make PYTHON=python3.11")'

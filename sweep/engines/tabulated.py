@@ -21,7 +21,8 @@ from sweep.numerics.series import exp_of_series
 _FINEST = 4  # The `detail` of the search for the worst ratio, where nothing is known of the rule's shape.
 _SHARES = (1 + chebyshev.chebpts2(97)) / 2
 _MOST_TERMS, _NEGLIGIBLE = 80, 1e-13
-_FIRST_SCANS, _LATER_SCANS = 200, 6  # In all for a rule's first designs and levels, and then for each lot of them.
+_SMALL_STUDY = 200  # Up to so many designs and levels, every one is scanned.
+_SAMPLE = 8  # Beyond that, so many of those that are asked for together.
 _MOST_KEPT = 200_000
 _NONE = np.empty(0)
 
@@ -90,7 +91,7 @@ class Tabulated:
     def _examine(self, keys: list[tuple[int, int, float]]) -> dict[tuple[int, int, float], _Shape]:
         """Scans those that have no series, and a sample of the others. If that shows a notch, it scans them all."""
         series = dict(zip(keys, _fit(np.array([self.function(_SHARES, *key) for key in keys])), strict=True))
-        size = min(max(_FIRST_SCANS - len(self._known), _LATER_SCANS), len(keys))
+        size = len(keys) if len(self._known) + len(keys) <= _SMALL_STUDY else _SAMPLE
         sample = dict.fromkeys(keys[i] for i in np.linspace(0, len(keys) - 1, size).round().astype(int))
         shapes = {}
         for key in sample | series:

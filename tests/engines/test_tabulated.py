@@ -39,7 +39,7 @@ def test_a_large_study_calls_a_smooth_rule_once_a_design_and_scans_a_sample():
     designs = Designs.every_pair(range(2, 42), range(2, 42))
     own, built_in = (worst_tail(read_rule(one, [2], 0.9).definition, designs, 0.05) for one in (smooth, "welch"))
     np.testing.assert_allclose(own[0], built_in[0], rtol=1e-8)
-    assert (sizes.count(97), sizes.count(1800)) == (1600, 200)
+    assert (sizes.count(97), sizes.count(1800)) == (1600, 8)
 
 
 def test_a_notch_that_only_the_sample_shows_is_found_at_every_design():

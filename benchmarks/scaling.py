@@ -88,7 +88,9 @@ def start_up():
 def monitoring():
     spec, loopback = {**SIMULATION, "simulation": {"replicates": 400_000}}, "127.0.0.1:0"
     options = {"host": "127.0.0.1", "dashboard_address": loopback, "worker_dashboard_address": loopback}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
+    # By its address, since a run that owns its scheduler waits at its end for one last reading of the metrics.
+    with cluster, Client(cluster.scheduler_address) as client:
         stop = threading.Event()
 
         def run():

@@ -27,11 +27,6 @@ def store(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def ds(store):
-    return sweep.open(store).load()
-
-
 def printed(*arguments):
     return CliRunner().invoke(app, ["table", *map(str, arguments)], catch_exceptions=False).stdout
 

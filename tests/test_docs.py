@@ -151,7 +151,7 @@ def test_the_table_of_keys_is_the_readers():
 def test_the_table_of_limits_is_the_readers():
     stated = [[int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*\d|\d", row[1])] for row in spec_table("Limits")]
     assert stated == [
-        [document.MOST_BYTES, document.MOST_DEPTH, document.MOST_VALUES],
+        [document.MOST_SPEC_BYTES, document.MOST_DEPTH, document.MOST_VALUES],
         [axes.MOST_VALUES],
         [entries.MOST_ENTRIES],
         [axes.MOST_SIZE],

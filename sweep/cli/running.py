@@ -9,6 +9,7 @@ import typer
 
 from sweep.cli.options import Store
 from sweep.cli.output import Json, complain, say, say_json
+from sweep.io.textfile import MOST_SPEC_BYTES, read_bytes
 from sweep.model.errors import InputError, RunError
 from sweep.views.live.wording import duration
 
@@ -83,7 +84,7 @@ def run(
         raise InputError("--workers starts workers here, and --scheduler uses those it has. Give one of them.")
     started = time.monotonic()
     # The process that tries users' code then loads its libraries while this one does. A wrong guess only costs time.
-    has_users_code = spec.is_file() and re.search(rb"(?m)^[^#\n]*python\W?:", spec.read_bytes())
+    has_users_code = spec.is_file() and re.search(rb"(?m)^[^#\n]*python\W?:", read_bytes(spec, MOST_SPEC_BYTES))
     with isolated(preload="sweep.spec.user.adapt" if has_users_code else None):
         from sweep.cli.bar import Bar
         from sweep.execution import run as runner

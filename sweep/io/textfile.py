@@ -4,6 +4,8 @@ from pathlib import Path
 
 from sweep.model.errors import InputError
 
+MOST_SPEC_BYTES = 1_000_000
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:

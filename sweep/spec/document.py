@@ -10,10 +10,9 @@ from typing import Any
 import yaml
 from yaml import MappingNode, ScalarNode, SequenceNode
 
-from sweep.io.textfile import decode, read_bytes
+from sweep.io.textfile import MOST_SPEC_BYTES, decode, read_bytes
 from sweep.model.errors import InputError, brief
 
-MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
 MOST_VALUES = 300_000  # With every alias expanded.
 
@@ -57,7 +56,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    return parse_document(decode(read_bytes(path, MOST_BYTES)), path)
+    return parse_document(decode(read_bytes(path, MOST_SPEC_BYTES)), path)
 
 
 def parse_document(text: str, path: Path | str) -> Document:

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import tracemalloc
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from helpers import (
 )
 
 import sweep
+from sweep import InputError
+from sweep.cli import running
 
 
 def test_cells_that_only_gain_variables_do_not_count_as_computed():
@@ -103,3 +106,15 @@ def test_a_full_disk():
     full = plain("full.zarr")["tail"]
     assert 0 < full.count() < full.size
     assert ((full == plain()["tail"]) | full.isnull()).all()
+
+
+def test_a_spec_past_the_limit_is_refused_without_being_read():
+    with Path("huge.yaml").open("wb") as file:
+        file.truncate(200_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="past the limit of 1 MB"):
+            running.run(Path("huge.yaml"))
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
